@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(loka VERSION 0.1.0 LANGUAGES C)
+
+option(LOKA_SANITIZE "Build with ASan and UBSan" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+include(cmake/Settings.cmake)
+include(cmake/Targets.cmake)
+
+# Every folder with a CMakeLists.txt is part of the build.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     proto/CMakeLists.txt lib/*/CMakeLists.txt components/CMakeLists.txt web/CMakeLists.txt
+     services/*/CMakeLists.txt cli/CMakeLists.txt bench/CMakeLists.txt)
+foreach(file IN LISTS folders)
+  cmake_path(GET file PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+loka_library(delivery USES value proto)

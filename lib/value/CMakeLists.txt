@@ -1,0 +1,1 @@
+loka_library(value USES base PACKAGES jansson libsodium)

@@ -1,0 +1,11 @@
+# Each folder here tests the library of the same name.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+list(TRANSFORM sources REPLACE "/.*" "" OUTPUT_VARIABLE libraries)
+list(REMOVE_DUPLICATES libraries)
+foreach(library IN LISTS libraries)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${library}/test.cmake)
+    include(${library}/test.cmake)
+  else()
+    loka_test(${library} USES ${library})
+  endif()
+endforeach()
