@@ -1,0 +1,2 @@
+loka_library(mirror USES value subject proto)
+target_link_libraries(loka_mirror PUBLIC m)
