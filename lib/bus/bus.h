@@ -37,7 +37,8 @@ const char *loka_bus_caller_key(const loka_bus_t *bus);
 void loka_bus_drive(loka_bus_t *bus, const loka_machine_t *machine);
 
 /* For a loop that belongs to the bus alone, as in libloka: runs the machine, waits until some input
- * has been handed over or `timeout_s` has passed, and runs it again. */
+ * has been handed over, the machine is due or `timeout_s` has passed, and runs it again. Call
+ * loka_bus_drive first, and never this from one of the machine's functions. */
 void loka_bus_poll(loka_bus_t *bus, double timeout_s);
 
 loka_time_t loka_clock_now(void);

@@ -1,7 +1,7 @@
 /* The file that lets a process into a cluster:
  *
- *     {"naming": ["tcp://host:7401"], "server_key": "Z85", "public_key": "Z85", "secret_key":
- * "Z85"}
+ *     {"naming": ["tcp://host:7401"], "server_key": "Z85",
+ *      "public_key": "Z85", "secret_key": "Z85"}
  *
  * `server_key` is the cluster's public key, and the other two are the holder's own pair. Services
  * hold the cluster's pair itself. Keys are used on tcp:// only, so ipc:// needs none. */
@@ -30,7 +30,8 @@ loka_status_t loka_cluster_file_write(const char *path, const loka_cluster_file_
                                       loka_error_t *error);
 void loka_cluster_file_free(loka_cluster_file_t *file);
 
-/* The CURVE pair that a token stands for. The cluster stores only the public half. */
+/* The CURVE pair that a token stands for. The cluster stores only the public half. Leaves
+ * `server_key` as it is. */
 void loka_keys_from_token(const char *token, loka_keys_t *keys);
 
 #endif

@@ -1,0 +1,1 @@
+loka_library(bus USES value PACKAGES libzmq libuv libsodium)
