@@ -6,7 +6,6 @@ import {
     NeutralToneMapping,
     PerspectiveCamera,
     Scene,
-    Vector3,
     WebGLRenderer,
 } from "three";
 import { CSS2DRenderer } from "three/addons/renderers/CSS2DRenderer.js";
@@ -14,7 +13,7 @@ import { Activity, greatest, type Actor } from "./activity";
 import { Pacer } from "./pacer";
 import { Sky, TO_SUN } from "./sky";
 
-const SHADOW_REACH_M = 24;
+const SHADOW_REACH_M = 20;
 const SHADOW_PIXELS = 2048;
 const PIXEL_RATIO_MAX = 2;
 const LONGEST_STEP_S = 0.25;
@@ -27,7 +26,7 @@ export class Stage {
     private readonly renderer: WebGLRenderer;
     private readonly pacer: Pacer;
     private readonly tags: CSS2DRenderer;
-    private readonly sun = new DirectionalLight("#fff0db", 2.3);
+    private readonly sun = new DirectionalLight("#fff0db", 2.1);
     private readonly actors: Actor[] = [];
     private isScheduled = false;
     private isStale = true;
@@ -47,7 +46,7 @@ export class Stage {
 
         this.scene.fog = new Fog("white", 30, 160);
         this.scene.fog.color = this.sky.horizon;
-        this.scene.add(this.sky.object, new HemisphereLight("#dfe9ff", "#a89c92", 1.5));
+        this.scene.add(this.sky.object, new HemisphereLight("#e4ecff", "#e6d8cb", 2));
         this.addSun();
 
         new ResizeObserver(() => {
@@ -69,14 +68,6 @@ export class Stage {
         this.schedule();
     }
 
-    /** Where a point of the world is on the page, in CSS pixels. Nowhere when behind the camera. */
-    project(point: Vector3): { x: number; y: number } | undefined {
-        const { x, y, z } = point.clone().project(this.camera);
-        const { clientWidth, clientHeight } = this.canvas;
-        if (z > 1) return undefined;
-        return { x: ((1 + x) / 2) * clientWidth, y: ((1 - y) / 2) * clientHeight };
-    }
-
     private addSun(): void {
         const { shadow } = this.sun;
         this.sun.castShadow = true;
@@ -84,9 +75,9 @@ export class Stage {
         shadow.camera.left = shadow.camera.bottom = -SHADOW_REACH_M;
         shadow.camera.right = shadow.camera.top = SHADOW_REACH_M;
         shadow.camera.far = 4 * SHADOW_REACH_M;
-        shadow.radius = 2.5;
-        shadow.normalBias = 0.04;
-        shadow.intensity = 0.85;
+        shadow.radius = 2;
+        shadow.normalBias = 0.02;
+        shadow.intensity = 1;
         this.scene.add(this.sun, this.sun.target);
     }
 

@@ -1,4 +1,5 @@
 /** Joins the parts of the viewer to each other and to a client. */
+import { Vector3 } from "three";
 import type { Client, ClientState } from "../client/client";
 import { reasonOf } from "../client/status";
 import { asNumber, type Vec3 } from "../client/value";
@@ -17,8 +18,6 @@ import { Walker } from "./walker";
 export interface Sighting {
     environment: string;
     position: Vec3;
-    /** In CSS pixels. None when it is behind the camera. */
-    screen: { x: number; y: number } | undefined;
     components: string[];
     holder: string;
 }
@@ -60,14 +59,21 @@ export class Viewer {
     see(name: string): Sighting | undefined {
         const thing = this.things.find(name);
         if (!thing) return undefined;
-        const position = thing.worldPosition();
         return {
             environment: thing.entity.environment,
-            position: position.toArray(),
-            screen: this.stage.project(position),
+            position: thing.worldPosition().toArray(),
             components: [...thing.entity.parts.keys()],
             holder: thing.holder,
         };
+    }
+
+    /** Where a point of the world is on the page, in CSS pixels. Nowhere when behind the camera. */
+    project(point: Vec3): { x: number; y: number } | undefined {
+        const { camera, canvas } = this.stage;
+        camera.updateMatrixWorld();
+        const { x, y, z } = new Vector3(...point).project(camera);
+        if (z > 1) return undefined;
+        return { x: ((1 + x) / 2) * canvas.clientWidth, y: ((1 - y) / 2) * canvas.clientHeight };
     }
 
     private listenToWorld(): void {

@@ -1,17 +1,16 @@
 /** The visitor's own body: it carries the camera, and their avatar follows. */
-import { MathUtils, Plane, Quaternion, Vector3, type Camera } from "three";
+import { MathUtils, Plane, Vector3, type Camera } from "three";
 import type { Client } from "../client/client";
 import { Sampler } from "../client/sampler";
 import { asMap, asVec3 } from "../client/value";
 import { Activity, easing, greatest, type Actor } from "./activity";
-import { EYE_HEIGHT_M } from "./looks/avatar";
 import type { Room } from "./room";
 import type { Rooms } from "./rooms";
 
 const SPEED_M_S = 3.6;
 const TURN_RADIANS_S = 1.9;
 const INERTIA_S = 0.06;
-const EYE_FOLLOW_S = 0.05;
+const CAMERA_FOLLOW_S = 0.05;
 const STANDING_M_S = 0.05;
 const ARRIVED_M = 0.15;
 const SAME_M = 0.001;
@@ -27,13 +26,13 @@ export class Walker implements Actor {
     /** From the keys, each -1 to 1. */
     intent = { right: 0, forward: 0, turn: 0 };
 
-    /** The avatar's position. */
-    private readonly feet = new Vector3();
+    /** Of the avatar, which is at its eyes. The camera follows it closely. */
+    private readonly position = new Vector3();
     private readonly velocity = new Vector3();
     private goal: { point: Vector3; leftS: number } | undefined;
     /** All that the server has pushed us by, so that moves in flight are not corrected twice. */
     private readonly pushed = new Vector3();
-    /** What stopped the last move. The feet keep trying it, but the eye must not judder. */
+    /** What stopped the last move. The avatar keeps trying it, but the view must not judder. */
     private wall: Plane | undefined;
     private readonly sampler = new Sampler(() => this.sample());
     private hasArrived = false;
@@ -54,9 +53,9 @@ export class Walker implements Actor {
             const ahead = room.box?.getCenter(new Vector3()).sub(room.spawn).setY(0);
             const heading = ahead && ahead.length() > 1 ? Math.atan2(-ahead.x, -ahead.z) : 0;
             this.camera.rotation.set(FIRST_PITCH, heading, 0);
-            this.feet.copy(room.spawn);
+            this.position.copy(room.spawn);
             this.shift(this.turned(new Vector3(MathUtils.randFloatSpread(SPREAD_M), 0, 0)));
-            this.carryEye(1);
+            this.carryCamera(1);
             this.hasArrived = true;
         }
         this.sampler.touch();
@@ -70,13 +69,15 @@ export class Walker implements Actor {
     }
 
     walkTo(point: Vector3): void {
-        const leftS = point.distanceTo(this.feet) / SPEED_M_S + PATIENCE_S;
+        const leftS = point.distanceTo(this.position) / SPEED_M_S + PATIENCE_S;
         this.goal = { point: point.clone(), leftS };
     }
 
     /** Forwards, or backwards when negative. */
     stride(distanceM: number): void {
-        this.walkTo(this.turned(new Vector3(0, 0, -distanceM)).add(this.goal?.point ?? this.feet));
+        this.walkTo(
+            this.turned(new Vector3(0, 0, -distanceM)).add(this.goal?.point ?? this.position),
+        );
     }
 
     step(elapsedS: number): Activity {
@@ -85,7 +86,7 @@ export class Walker implements Actor {
         return greatest([
             turn === 0 ? Activity.Still : Activity.Moving,
             this.walk(elapsedS),
-            this.carryEye(easing(elapsedS, EYE_FOLLOW_S)),
+            this.carryCamera(easing(elapsedS, CAMERA_FOLLOW_S)),
         ]);
     }
 
@@ -105,7 +106,7 @@ export class Walker implements Actor {
     private wantedVelocity(elapsedS: number): Vector3 {
         const keys = new Vector3(this.intent.right, 0, -this.intent.forward);
         if (this.goal && keys.lengthSq() === 0) {
-            const way = this.goal.point.clone().sub(this.feet).setY(0);
+            const way = this.goal.point.clone().sub(this.position).setY(0);
             this.goal.leftS -= elapsedS;
             if (this.goal.leftS > 0 && way.length() > ARRIVED_M)
                 return way.multiplyScalar(4).clampLength(0, SPEED_M_S);
@@ -117,15 +118,15 @@ export class Walker implements Actor {
     /** One axis at a time, which slides along the edge of the world. */
     private shift(step: Vector3): void {
         for (const part of [new Vector3(step.x, 0, 0), new Vector3(0, 0, step.z)]) {
-            const next = part.add(this.feet);
-            if (this.rooms.at(next) ?? !this.rooms.at(this.feet)) this.feet.copy(next);
+            const next = part.add(this.position);
+            if (this.rooms.at(next) ?? !this.rooms.at(this.position)) this.position.copy(next);
         }
     }
 
-    private carryEye(part: number): Activity {
-        const eye = this.feet.clone();
-        if (this.wall && this.wall.distanceToPoint(eye) < 0) this.wall.projectPoint(this.feet, eye);
-        eye.y += EYE_HEIGHT_M;
+    private carryCamera(part: number): Activity {
+        const eye = this.position.clone();
+        if (this.wall && this.wall.distanceToPoint(eye) < 0)
+            this.wall.projectPoint(this.position, eye);
         const { position } = this.camera;
         if (position.equals(eye)) return Activity.Still;
         if (position.lerp(eye, part).distanceTo(eye) < SAME_M) position.copy(eye);
@@ -135,10 +136,10 @@ export class Walker implements Actor {
     private async sample(): Promise<void> {
         const name = this.client.identity?.name;
         if (!name || !this.hasArrived) return;
-        const asked = this.feet.clone();
+        const asked = this.position.clone();
         const pushedBefore = this.pushed.clone();
-        const heading = new Quaternion().setFromAxisAngle(UP, this.camera.rotation.y);
-        const move = this.client.stream(name, "move", asked.toArray(), heading.toArray());
+        const rotation = this.camera.quaternion.toArray();
+        const move = this.client.stream(name, "move", asked.toArray(), rotation);
         // The next sample makes up for one that fails.
         const position = asVec3(asMap(await move.catch(() => null)).position);
         if (!position) return;
@@ -150,7 +151,7 @@ export class Walker implements Actor {
         this.wall = new Plane().setFromNormalAndCoplanarPoint(push.clone().normalize(), given);
         push.sub(this.pushed).add(pushedBefore);
         this.pushed.add(push);
-        this.feet.add(push);
+        this.position.add(push);
         this.corrected();
     }
 }

@@ -19,7 +19,7 @@ const motion = /* glsl */ `
     if (isSmoke) {
         offset = 0.4 * root + 0.1 * age * sway + vec3(0.0, top + girth * (1.0 + 2.4 * age), 0.0);
         size = vec2(girth * (0.4 + 0.5 * age));
-        tint = vec4(0.25, 0.23, 0.24, 0.2 * glow * (1.0 - age) * vigour);
+        tint = vec4(0.25, 0.23, 0.24, 0.12 * glow * (1.0 - age) * vigour);
     } else if (isSpark) {
         offset = root + 0.2 * age * sway + vec3(0.0, top + 3.0 * girth * age * vigour, 0.0);
         size = vec2(0.02, 0.035);
@@ -27,9 +27,9 @@ const motion = /* glsl */ `
     } else {
         // Tall red tongues are drawn first, and the short yellow heart over them.
         float core = smoothstep(0.12, 0.88, rank);
-        float rise = girth * vigour * mix(1.5, 0.6, core) * age;
-        offset = root * (1.15 - 0.8 * age) + 0.05 * age * sway;
-        offset.y = top - 0.2 * min(height, girth) + rise;
+        float rise = girth * vigour * mix(1.9, 0.9, core) * age;
+        offset = root * (1.4 - 1.0 * age) + 0.05 * age * sway;
+        offset.y = top - min(height, girth) * 0.8 * fract(seed.z * 13.0) + rise;
         size = girth * vigour * vec2(0.3, 0.62) * (1.0 - 0.65 * age) * mix(1.15, 0.8, core);
         vec3 young = mix(vec3(1.0, 0.42, 0.06), vec3(1.0, 0.95, 0.55), core);
         vec3 old = mix(vec3(0.9, 0.16, 0.05), vec3(1.0, 0.6, 0.1), core);
@@ -48,7 +48,7 @@ export class FireLook implements Look {
         height: { value: 0 },
         depth: { value: 0 },
     };
-    readonly object = particles({ count: 64, uniforms: this.uniforms, motion, sprite });
+    readonly object = particles({ count: 80, uniforms: this.uniforms, motion, sprite });
     private readonly box = new Box3();
     private heat = 0;
 

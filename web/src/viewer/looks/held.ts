@@ -14,7 +14,8 @@ export class HeldLook implements Look {
         if (holder) {
             this.object.add((this.tag ??= new Tag()));
             this.tag.write(`Held by ${holder.label}`, holder.color);
-            this.heightM = (sizeOf(entity).length() / 2) * Math.max(...(entity.body?.scale ?? [1]));
+            const scale = new Vector3(...(entity.body?.scale ?? []));
+            this.heightM = 0.7 * Math.max(...sizeOf(entity).multiply(scale));
         } else if (this.tag) {
             discard(this.tag);
             this.tag = undefined;

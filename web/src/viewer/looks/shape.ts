@@ -19,7 +19,7 @@ import { sizeOf, type Circumstances, type Look } from "./look";
 const CHARCOAL = new Color("#1d1816");
 const EMBER = new Color("#ff4a0a");
 const WHITE = new Color("white");
-const OUTLINE_M = 0.03;
+const OUTLINE_M = 0.02;
 const THINNEST = new Vector3().setScalar(0.001);
 
 export class ShapeLook implements Look {
@@ -63,7 +63,7 @@ export class ShapeLook implements Look {
         // The eye sees a little soot as none, so the first of it counts for more.
         material.color.lerp(CHARCOAL, 1 - (1 - charred) ** 3);
         material.roughness = 0.5 + 0.5 * charred;
-        material.emissive.copy(EMBER).multiplyScalar(0.22 * asNumber(parts.get("fire")?.heat, 0));
+        material.emissive.copy(EMBER).multiplyScalar(0.1 * asNumber(parts.get("fire")?.heat, 0));
 
         material.opacity = asNumber(parts.get("shape")?.opacity, 1);
         const isClear = material.opacity < 1;
