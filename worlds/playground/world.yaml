@@ -10,7 +10,7 @@ environments:
         max: [6, 5, 7]
         spawn: [0, 1.6, 5.5]
         floor_color: "#e6d9c3"
-        sky_color: "#cfe6f5"
+        sky_color: "#6fb0f2"
         neighbours: [observatory]
       sparkle: {}
     enforce: {doorway: {}, solid: {}}
