@@ -9,8 +9,8 @@
 /* ZMQ_ZAP_ENFORCE_DOMAIN, which only the draft API names: with no handler, refuse everyone. */
 enum { ENFORCE_DOMAIN = 93 };
 enum { KEY_BYTES = 32 };
-/* The parts of a ZAP request for CURVE. */
-enum { ZAP_VERSION, ZAP_REQUEST, ZAP_ADDRESS = 3, ZAP_KEY = 6, ZAP_PARTS };
+/* The parts of a ZAP request. */
+enum { ZAP_VERSION, ZAP_REQUEST, ZAP_ADDRESS = 3, ZAP_MECHANISM = 5, ZAP_KEY, ZAP_PARTS };
 
 static bool admits(const loka_gate_t *gate, const char *key)
 {
@@ -21,12 +21,15 @@ static bool admits(const loka_gate_t *gate, const char *key)
 
 static void on_zap_request(loka_socket_t *handler, zmq_msg_t *parts, size_t count)
 {
-    if (count <= ZAP_ADDRESS)
+    if (count <= ZAP_MECHANISM)
         return;
     char key[LOKA_KEY_TEXT_SIZE] = "";
-    bool admitted = count == ZAP_PARTS && zmq_msg_size(&parts[ZAP_KEY]) == KEY_BYTES &&
-                    zmq_z85_encode(key, zmq_msg_data(&parts[ZAP_KEY]), KEY_BYTES) &&
-                    admits(handler->owner, key);
+    /* Only an ipc:// listener has no mechanism. It asks because a domain cannot be unset. */
+    bool admitted = loka_slice_equal(loka_part_slice(&parts[ZAP_MECHANISM]), loka_slice_of("NULL"));
+    if (count == ZAP_PARTS && zmq_msg_size(&parts[ZAP_KEY]) == KEY_BYTES) {
+        zmq_z85_encode(key, zmq_msg_data(&parts[ZAP_KEY]), KEY_BYTES);
+        admitted = admits(handler->owner, key);
+    }
     if (!admitted) {
         loka_slice_t address = loka_part_slice(&parts[ZAP_ADDRESS]);
         loka_log_line(LOKA_LOG_DEBUG, "refused the key %s from %.*s", key, (int)address.size,
@@ -45,8 +48,9 @@ static void on_zap_request(loka_socket_t *handler, zmq_msg_t *parts, size_t coun
 
 const char *loka_gate_key_of(const zmq_msg_t *part)
 {
-    /* A peer can send a property of this name too, but on tcp:// the handler's wins. */
-    return zmq_msg_gets(part, "User-Id");
+    /* A peer can send a property of this name too, but the handler's wins. */
+    const char *key = zmq_msg_gets(part, "User-Id");
+    return key && *key ? key : NULL;
 }
 
 static loka_status_t start_handler(loka_gate_t *gate, loka_sockets_t *sockets, loka_error_t *error)
@@ -91,11 +95,11 @@ loka_status_t loka_gate_bind(loka_gate_t *gate, loka_socket_t *socket, const cha
         LOKA_TRY(start_handler(gate, socket->sockets, error));
         LOKA_TRY(
             set_key(socket, ZMQ_CURVE_SECRETKEY, gate->options.keys.secret_key, endpoint, error));
+        loka_socket_set_bytes(socket, ZMQ_ZAP_DOMAIN, loka_slice_of("loka"));
+        loka_socket_set(socket, ENFORCE_DOMAIN, true);
     }
     /* Each listener keeps the options that it was bound with, so one socket can have both kinds. */
     loka_socket_set(socket, ZMQ_CURVE_SERVER, tcp);
-    loka_socket_set_bytes(socket, ZMQ_ZAP_DOMAIN, loka_slice_of(tcp ? "loka" : ""));
-    loka_socket_set(socket, ENFORCE_DOMAIN, true);
     if (zmq_bind(socket->handle, endpoint) != 0)
         return loka_error_set(error, LOKA_FAILED, "cannot listen on %s: %s", endpoint,
                               zmq_strerror(errno));

@@ -76,7 +76,7 @@ void loka_socket_close(loka_socket_t *socket, int linger_ms)
 bool loka_socket_set_bytes(loka_socket_t *socket, int option, loka_slice_t value)
 {
     stir(socket);
-    return zmq_setsockopt(socket->handle, option, value.size ? value.data : NULL, value.size) == 0;
+    return zmq_setsockopt(socket->handle, option, value.data, value.size) == 0;
 }
 
 void loka_socket_set(loka_socket_t *socket, int option, int value)
