@@ -1,0 +1,1 @@
+loka_test(bus USES bus service test_support)

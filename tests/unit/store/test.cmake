@@ -1,0 +1,1 @@
+loka_test(store USES store test_support)
