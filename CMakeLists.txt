@@ -3,6 +3,7 @@ project(loka VERSION 0.1.0 LANGUAGES C)
 
 option(LOKA_SANITIZE "Build with ASan and UBSan" OFF)
 option(BUILD_TESTING "Build the tests" ON)
+option(LOKA_BENCH "Build the benchmarks, which need the NATS C client" OFF)
 
 include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
