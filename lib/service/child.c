@@ -185,16 +185,16 @@ static bool sets_same_variable(const char *const *words, const char *word)
 }
 
 /* `words`, and then those of `inherited` that they do not replace. */
-static const char **copy_words(loka_arena_t *arena, const char *const *words, char **inherited)
+static const char **copy_words(loka_arena_t *arena, const char *const *words,
+                               const char *const *inherited)
 {
-    size_t own = count_words(words), others = count_words((const char *const *)inherited),
-           count = 0;
-    const char **copy = LOKA_ARENA_NEW(arena, const char *, own + others + 1);
-    for (size_t i = 0; i < own; i++)
-        copy[count++] = loka_arena_format(arena, "%s", words[i]);
-    for (size_t i = 0; i < others; i++)
-        if (!sets_same_variable(words, inherited[i]))
-            copy[count++] = loka_arena_format(arena, "%s", inherited[i]);
+    size_t most = count_words(words) + count_words(inherited), count = 0;
+    const char **copy = LOKA_ARENA_NEW(arena, const char *, most + 1);
+    for (const char *const *word = words; word && *word; word++)
+        copy[count++] = loka_arena_format(arena, "%s", *word);
+    for (const char *const *word = inherited; word && *word; word++)
+        if (!sets_same_variable(words, *word))
+            copy[count++] = loka_arena_format(arena, "%s", *word);
     copy[count] = NULL;
     return copy;
 }
@@ -209,7 +209,8 @@ loka_child_t *loka_child_new(const loka_child_options_t *options, loka_error_t *
     }
     child->options = *options;
     child->options.arguments = copy_words(&child->arena, options->arguments, NULL);
-    child->options.environment = copy_words(&child->arena, options->environment, environ);
+    child->options.environment =
+        copy_words(&child->arena, options->environment, (const char *const *)environ);
     if (options->folder)
         child->options.folder = loka_arena_format(&child->arena, "%s", options->folder);
     uv_timer_init(options->loop, &child->timer);
