@@ -111,8 +111,11 @@ static inline void loka_queue_remove(loka_queue_t *queue, loka_message_t *messag
 static inline loka_message_t *loka_queue_pop(loka_queue_t *queue)
 {
     loka_message_t *message = queue->first;
-    if (message)
-        loka_queue_remove(queue, message);
+    if (!message)
+        return NULL;
+    queue->first = message->next;
+    *(message->next ? &message->next->previous : &queue->last) = NULL;
+    queue->count--;
     return message;
 }
 

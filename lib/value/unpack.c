@@ -62,7 +62,7 @@ static bool read_int(reader_t *reader, size_t width, bool is_signed, loka_value_
     uint64_t bits;
     if (!read_number(reader, width, &bits))
         return false;
-    size_t unused = 64 - 8 * width;
+    size_t unused = (64 - 8 * width) % 64;
     *out = loka_int(is_signed ? (int64_t)(bits << unused) >> unused : (int64_t)bits);
     return is_signed || bits <= INT64_MAX || fail(reader, "an integer must fit 64 signed bits");
 }
