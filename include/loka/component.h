@@ -38,7 +38,7 @@ enum {
     LOKA_EVENTS_MAX = 32,
     LOKA_JOBS_MAX = 8,
     LOKA_ARGUMENTS_MAX = 8,
-    LOKA_COMPONENTS_MAX = 63, /* On one entity, lent ones included. */
+    LOKA_COMPONENTS_MAX = 31, /* Of an entity's own, and again of those lent to it. */
 };
 
 /* What an attribute means to Loka itself. */

@@ -226,11 +226,12 @@ static void expire(loka_courier_t *courier)
 
 void loka_courier_recall(loka_courier_t *courier)
 {
-    for (size_t i = 0; i < courier->flights.count; i++) {
-        const flight_t *flight = &courier->flights.items[i];
-        if (flight->call && !flight->is_ask && !flight->peer && !flight->route->sent &&
-            flight->route->kind != TO_ANY_NAMING && flight->route->kind != TO_MEMBER)
-            end(courier, flight->call, LOKA_MOVED, (loka_slice_t){ 0 });
+    LOKA_EACH (slot, courier->stalled) {
+        route_t *route = *slot;
+        bool needs_a_node = route->kind == TO_ENTITY || route->kind == TO_ANY_NODE;
+        while (needs_a_node && !route->sent && route->calls.first &&
+               !flight_of(courier, route->calls.first)->is_ask)
+            end(courier, route->calls.first, LOKA_MOVED, (loka_slice_t){ 0 });
     }
 }
 

@@ -72,7 +72,8 @@ void loka_courier_set_committed(loka_courier_t *courier, uint64_t commit);
 /* The reply to a call that went to `deliver_local`. */
 void loka_courier_reply_local(loka_courier_t *courier, uint64_t id, loka_status_t status,
                               loka_slice_t value);
-/* Gives back the calls to entities that have not been sent, as LOKA_MOVED. */
+/* Gives back, as LOKA_MOVED and in order, the calls that wait for a node. Their callbacks must not
+ * send. */
 void loka_courier_recall(loka_courier_t *courier);
 
 #endif

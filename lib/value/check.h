@@ -25,6 +25,8 @@ typedef union {
 /* A vec3, quat or pose as the list or map that it travels as; any other value as it is. */
 loka_value_t loka_value_spell(loka_value_t value, loka_spelling_t *storage);
 
+/* The bytes that a deep copy takes. */
+size_t loka_value_footprint(loka_value_t value);
 /* A deep copy in `arena`. */
 loka_value_t loka_value_clone(loka_arena_t *arena, loka_value_t value);
 

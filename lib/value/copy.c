@@ -34,15 +34,16 @@ static bool points(loka_value_t value)
     return value.type >= LOKA_TEXT;
 }
 
-static size_t deep_size(loka_value_t value)
+size_t loka_value_footprint(loka_value_t value)
 {
     if (!points(value))
         return 0;
     size_t size = rounded(own_size(value) + 1);
     for (size_t i = 0; value.type == LOKA_LIST && i < value.count; i++)
-        size += deep_size(value.items[i]);
+        size += loka_value_footprint(value.items[i]);
     for (size_t i = 0; value.type == LOKA_MAP && i < value.count; i++)
-        size += deep_size(loka_text(value.entries[i].key)) + deep_size(value.entries[i].value);
+        size += loka_value_footprint(loka_text(value.entries[i].key)) +
+                loka_value_footprint(value.entries[i].value);
     return size;
 }
 
@@ -73,7 +74,7 @@ loka_value_t loka_value_copy(loka_value_t value)
 {
     if (!points(value))
         return value;
-    char *block = loka_heap_resize(NULL, deep_size(value));
+    char *block = loka_heap_resize(NULL, loka_value_footprint(value));
     return copy_to(&block, value);
 }
 
@@ -81,7 +82,7 @@ loka_value_t loka_value_clone(loka_arena_t *arena, loka_value_t value)
 {
     if (!points(value))
         return value;
-    char *block = loka_arena_allocate(arena, deep_size(value));
+    char *block = loka_arena_allocate(arena, loka_value_footprint(value));
     return copy_to(&block, value);
 }
 

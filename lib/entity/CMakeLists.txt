@@ -1,0 +1,1 @@
+loka_library(entity USES value)
