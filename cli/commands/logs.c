@@ -1,0 +1,140 @@
+/* `loka logs`. */
+#include "commands/commands.h"
+#include "local/data.h"
+#include "world/compiler.h"
+#include "world/files.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+enum { TIME_SIZE = sizeof "2030-01-31T18:00:00.000Z" - 1 };
+
+static const double follow_every_s = 0.2;
+
+typedef struct {
+    const char *path;
+    ino_t file;
+    long offset; /* How much of that file has been read. */
+} log_t;
+
+typedef struct {
+    const char *text;
+    const char *time; /* Of this line, or of the last one before it that has one. */
+    size_t order;
+} line_t;
+
+typedef LOKA_ARRAY(log_t) logs_t;
+typedef LOKA_ARRAY(line_t) lines_t;
+
+/* Logs go by slot, but `status` and `where` give ids. */
+static const char *slot_for(run_t *run, const char *name)
+{
+    loka_value_t status = loka_void();
+    run->timeout_s = 2;
+    if (*name && isdigit((unsigned char)name[strlen(name) - 1]))
+        run_ask(run, "/naming", "status", loka_void(), &status);
+    loka_value_t members = loka_value_get(status, "members");
+    LOKA_EACH (member, members)
+        if (!strcmp(text_of(*member, "id"), name))
+            return text_of(*member, "slot");
+    return name;
+}
+
+static bool is_wanted(const char *file, const char *name)
+{
+    if (!loka_has_ending(file, ".log"))
+        return false;
+    if (!name)
+        return strcmp(file, "redis.log") != 0; /* It writes its times another way. */
+    size_t size = strlen(name);
+    return !strncmp(file, name, size) && (file[size] == '.' || file[size] == '-');
+}
+
+static void add_logs(run_t *run, const char *folder, const char *name, logs_t *logs)
+{
+    for (const char **file = loka_folder_list(&run->arena, folder); *file; file++)
+        if (is_wanted(*file, name))
+            LOKA_PUSH(*logs, (log_t){ loka_arena_format(&run->arena, "%s/%s", folder, *file) });
+}
+
+/* Adds the whole lines after `*offset`, and moves it past them. */
+static void read_lines(loka_arena_t *arena, const char *path, long *offset, lines_t *lines)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    fseek(file, *offset, SEEK_SET);
+    char *text = NULL;
+    size_t capacity = 0;
+    const char *time = "";
+    for (ssize_t size; (size = getline(&text, &capacity, file)) > 0 && text[size - 1] == '\n';
+         *offset += size) {
+        const char *copy = loka_arena_copy(arena, text, (size_t)size - 1);
+        if (size > TIME_SIZE && copy[TIME_SIZE - 1] == 'Z' && isdigit((unsigned char)*copy))
+            time = copy;
+        size_t order = lines->count;
+        LOKA_PUSH(*lines, (line_t){ copy, time, order });
+    }
+    free(text);
+    fclose(file);
+}
+
+/* A full log moves to PATH.1, so what is unread of the last file seen is there. */
+static void read_news(loka_arena_t *arena, log_t *log, lines_t *lines)
+{
+    struct stat facts;
+    if (stat(log->path, &facts) != 0)
+        return;
+    if (facts.st_ino != log->file) {
+        read_lines(arena, loka_arena_format(arena, "%s.1", log->path), &log->offset, lines);
+        *log = (log_t){ log->path, facts.st_ino };
+    }
+    read_lines(arena, log->path, &log->offset, lines);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const line_t *a = left, *b = right;
+    int order = strncmp(a->time, b->time, TIME_SIZE);
+    return order ? order : a->order < b->order ? -1 : 1;
+}
+
+static void print_news(logs_t *logs, size_t count_max)
+{
+    loka_arena_t arena = { 0 };
+    lines_t lines = { 0 };
+    LOKA_EACH (log, *logs)
+        read_news(&arena, log, &lines);
+    if (lines.count)
+        qsort(lines.items, lines.count, sizeof *lines.items, by_time);
+    for (size_t i = lines.count > count_max ? lines.count - count_max : 0; i < lines.count; i++)
+        puts(lines.items[i].text);
+    fflush(stdout);
+    free(lines.items);
+    loka_arena_free(&arena);
+}
+
+loka_status_t act_logs(run_t *run)
+{
+    long count = 200;
+    const char *world;
+    LOKA_TRY(run_number(run, "--lines", run_option(run, "lines"), 0, INT_MAX, &count));
+    LOKA_TRY(data_last_world(&run->arena, &world, &run->error));
+    const char *name = run_word(run, 0) ? slot_for(run, run_word(run, 0)) : NULL;
+    const char *folder = loka_arena_format(&run->arena, "%s/logs", world);
+    logs_t logs = { 0 };
+    add_logs(run, folder, name, &logs);
+    if (!logs.count)
+        return run_fail(run,
+                        "%s has no log for '%s'; name a slot from `loka status`, or node, naming, "
+                        "bridge, redis or up",
+                        folder, name ? name : "any service");
+    print_news(&logs, (size_t)count);
+    while (run_option(run, "follow") && !ferror(stdout)) {
+        pause_for(follow_every_s);
+        print_news(&logs, SIZE_MAX);
+    }
+    free(logs.items);
+    return LOKA_OK;
+}
