@@ -58,6 +58,16 @@ static loka_status_t explain(builder_t *builder)
     bool is_at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
     if (parser->error == YAML_SCANNER_ERROR && is_at_tab)
         return loka_fault_set(builder->fault, line, "indent with spaces, not tabs");
+    const char *stray = memmem(builder->text.data, builder->text.size, "\xC2\xA0", 2);
+    size_t stray_line =
+        stray ? line_at(builder->text, (size_t)(stray - (const char *)builder->text.data)) : 0;
+    if (stray && stray_line <= line && stray_line + 1 >= line)
+        return loka_fault_set(builder->fault, stray_line,
+                              "this line has a no-break space (U+00A0); type an ordinary one");
+    if (strstr(parser->problem, "mapping values are not allowed"))
+        return loka_fault_set(builder->fault, line,
+                              "a ':' cannot stand here; check the indentation and the line above, "
+                              "and put text with ': ' in quotes");
     if (!parser->context)
         return loka_fault_set(builder->fault, line, "%s", parser->problem);
     return loka_fault_set(builder->fault, line, "%s %s that starts on line %zu", parser->problem,

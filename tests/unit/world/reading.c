@@ -175,6 +175,8 @@ Test(faults, broken_yaml_is_refused)
         { "", 1, "the file is empty" },
         { "# Nothing yet.\n", 1, "the file is empty" },
         { "entities:\n\ta: {}", 2, "not tabs" },
+        { "entities:\n  a:\n    in:\xC2\xA0hall\n    kind: k", 3, "no-break space" },
+        { "entities:\n  a:\n    in: hall\n      kind: k", 4, "check the indentation" },
         { "entities:\n  a: {components: {}\n  b: {}", 3, "starts on line 2" },
         { "entities: {}\n---\nkinds: {}", 2, "one document" },
         { "entities:\n  a: {}\n  a: {}", 3, "duplicate key 'a'; it is also on line 2" },
