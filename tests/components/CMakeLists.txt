@@ -1,0 +1,2 @@
+loka_test(stock USES kit)
+target_sources(test-stock PRIVATE trial.c)
