@@ -30,6 +30,14 @@ static void set_time(loka_kit_t *kit, double now_s)
     loka_realm_set_time(kit->realm, (loka_time_t){ now_s, FIRST_WALL_S + now_s });
 }
 
+void loka_kit_define_component(loka_kit_t *kit, const loka_component_t *component)
+{
+    loka_error_t error;
+    if (loka_realm_define_component(kit->realm, component, &error) != LOKA_OK)
+        give_up("a component is faulty", error.message);
+    loka_kit_settle(kit);
+}
+
 loka_kit_t *loka_kit_new(const loka_kit_options_t *options)
 {
     loka_log_set_sink(print_line);
@@ -43,10 +51,8 @@ loka_kit_t *loka_kit_new(const loka_kit_options_t *options)
     loka_realm_set_epoch(kit->realm, 1);
     set_time(kit, 0);
     loka_kit_mirror(loka_realm_environment(kit->realm, ""));
-    loka_error_t error;
     for (size_t i = 0; i < LOKA_KIT_COMPONENTS_MAX && options->components[i]; i++)
-        if (loka_realm_define_component(kit->realm, options->components[i], &error) != LOKA_OK)
-            give_up("a component is faulty", error.message);
+        loka_kit_define_component(kit, options->components[i]);
     return kit;
 }
 

@@ -1,6 +1,8 @@
+#include "base/random.h"
 #include "components/trial.h"
 
 #include <math.h>
+#include <stdio.h>
 
 static void create_hall(void)
 {
@@ -166,4 +168,40 @@ Test(gravity, what_rests_on_a_child_falls_when_the_parent_moves_it_away)
     CALL("cart", "move [5, 0, 0]");
     ADVANCE(3);
     EXPECT_RESTING("cube", 0.5);
+}
+
+enum { HEAP_SIZE = 25 };
+
+static void pour_heap(uint64_t *seed)
+{
+    for (int i = 0; i < HEAP_SIZE; i++) {
+        double n[8];
+        for (size_t j = 0; j < 8; j++)
+            n[j] = loka_random_fraction(seed);
+        CREATE("{name: box-%d, in: hall, components: {shape: {size: [%f, 0.5, %f]}, "
+               "transform: {position: [%f, %d, %f], rotation: [%f, %f, %f, %f]}}}",
+               i, 0.3 + n[0], 0.3 + n[1], 2 * n[2], 2 + 2 * i, 2 * n[3], n[4] - 0.5, n[5] - 0.5,
+               n[6] - 0.5, n[7] + 0.1);
+    }
+}
+
+Test(gravity, a_heap_of_tumbled_boxes_settles_and_leaves_none_hanging_when_it_is_dug_out)
+{
+    for (uint64_t trial = 1; trial <= 6; trial++) {
+        uint64_t seed = trial;
+        trial_end();
+        START(.lag_s = trial % 2 ? 0.03 : 0);
+        create_hall();
+        pour_heap(&seed);
+        ADVANCE(60);
+        cr_assert(loka_kit_is_idle(kit), "trial %d", (int)trial);
+        for (int i = 0; i < HEAP_SIZE - 1; i++) {
+            char name[16];
+            snprintf(name, sizeof name, "box-%d", i);
+            CALL(name, "destroy");
+            ADVANCE(0.5);
+        }
+        ADVANCE(5);
+        cr_assert(trial_position("box-24").y < 1 && loka_kit_is_idle(kit), "trial %d", (int)trial);
+    }
 }

@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "components/trial.h"
 
 #include <math.h>
@@ -131,12 +132,6 @@ Test(solid, an_avatar_is_not_held_up_by_what_is_being_carried)
     EXPECT(CALL("ann", "move [3, 0.5, 0]"), "[3, 0.5, 0]");
 }
 
-static double next_random(uint64_t *state)
-{
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (double)(*state >> 11) / (double)(1ULL << 52) - 1;
-}
-
 Test(solid, nothing_escapes_a_closed_cell_however_it_is_thrown_and_turned)
 {
     add_box("left", "[-3, 0, 0]", "[0.02, 10, 10]");
@@ -151,7 +146,7 @@ Test(solid, nothing_escapes_a_closed_cell_however_it_is_thrown_and_turned)
     for (int i = 0; i < 2000; i++) {
         double n[7], reach_m = i % 3 ? 6 : 1e4;
         for (size_t j = 0; j < 7; j++)
-            n[j] = next_random(&state);
+            n[j] = 2 * loka_random_fraction(&state) - 1;
         loka_vec3_t before = trial_position("cube");
         CALL("cube", "move [%f, %f, %f], [%f, %f, %f, %f]", n[0] * reach_m, n[1] * reach_m,
              n[2] * reach_m, n[3], n[4], n[5], n[6]);
