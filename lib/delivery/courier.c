@@ -23,6 +23,11 @@ void loka_courier_set_time(loka_courier_t *courier, double now_s)
     courier->now_s = now_s;
 }
 
+bool loka_courier_has_more(const loka_courier_t *courier)
+{
+    return courier->has_more || courier->local_calls.count || courier->stalled_may_move;
+}
+
 size_t loka_courier_in_flight(const loka_courier_t *courier)
 {
     return courier->in_flight;
@@ -35,6 +40,7 @@ const loka_table_t *loka_courier_table(const loka_courier_t *courier)
 
 static flight_t *begin(loka_courier_t *courier, loka_message_t *call)
 {
+    courier->has_more = true;
     if (!courier->free_flights.count) {
         assert(courier->flights.count < 1U << FLIGHT_INDEX_BITS);
         LOKA_PUSH(courier->free_flights, (uint32_t)courier->flights.count);
@@ -323,8 +329,9 @@ double loka_courier_run(loka_courier_t *courier)
         loka_routes_resume_stalled(courier);
     deliver_local_calls(courier);
 
+    courier->has_more = false;
     double next_s = loka_peers_run(courier);
-    if (courier->local_calls.count || courier->stalled_may_move)
+    if (loka_courier_has_more(courier))
         return courier->now_s;
     bool ticks =
         courier->stalled.count || (!courier->is_watching_table && !courier->options.bridge);

@@ -47,6 +47,8 @@ void loka_courier_set_time(loka_courier_t *courier, double now_s);
 void loka_courier_receive(loka_courier_t *courier, uint64_t link, loka_slice_t batch);
 /* Sends what is ready and ends what is overdue; returns when to run again. */
 double loka_courier_run(loka_courier_t *courier);
+/* A call has been made since it last ran. */
+bool loka_courier_has_more(const loka_courier_t *courier);
 
 /* Takes a LOKA_MESSAGE_CALL. No callback runs before this returns. */
 void loka_courier_send(loka_courier_t *courier, loka_message_t *call);

@@ -64,7 +64,7 @@ typedef LOKA_ARRAY(uint64_t) id_list_t;
 struct loka_courier {
     loka_courier_options_t options;
     double now_s, tick_at_s;
-    bool is_closing;
+    bool is_closing, has_more;
 
     LOKA_ARRAY(flight_t) flights;
     LOKA_ARRAY(uint32_t) free_flights;

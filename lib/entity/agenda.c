@@ -148,5 +148,10 @@ double loka_realm_run_timers(loka_realm_t *realm)
     while (agenda->heap.count && agenda->heap.items[0]->due_s <= realm->now.steady_s &&
            agenda->heap.items[0]->order <= last)
         fire(realm, agenda->heap.items[0]);
-    return agenda->heap.count ? agenda->heap.items[0]->due_s : INFINITY;
+    return loka_realm_next_timer(realm);
+}
+
+double loka_realm_next_timer(const loka_realm_t *realm)
+{
+    return realm->agenda.heap.count ? realm->agenda.heap.items[0]->due_s : INFINITY;
 }

@@ -85,6 +85,7 @@ uint32_t loka_ticket_epoch(loka_ticket_t ticket);
 void loka_realm_set_time(loka_realm_t *realm, loka_time_t now);
 /* Runs the timers that are due; returns when the next is, perhaps never. */
 double loka_realm_run_timers(loka_realm_t *realm);
+double loka_realm_next_timer(const loka_realm_t *realm);
 
 /* ---- The catalogue. Entities that are affected take a turn to follow. ---- */
 

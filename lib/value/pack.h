@@ -27,6 +27,12 @@ loka_status_t loka_unpack(loka_arena_t *arena, loka_slice_t bytes, loka_value_t 
 loka_status_t loka_unpack_own(loka_arena_t *arena, loka_slice_t bytes, loka_value_t *out,
                               loka_error_t *error);
 
+/* Any bytes as a text value, for Redis. It is fit only for packing. */
+static inline loka_value_t loka_raw_text(loka_slice_t bytes)
+{
+    return (loka_value_t){ LOKA_TEXT, (uint32_t)bytes.size, .bytes = bytes.data };
+}
+
 /* The bytes of a text or bytes value; empty for others. */
 static inline loka_slice_t loka_value_slice(loka_value_t value)
 {

@@ -1,0 +1,1 @@
+loka_library(cluster USES delivery entity mirror)

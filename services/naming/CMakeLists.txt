@@ -1,0 +1,1 @@
+loka_program(loka-naming USES cluster service store)

@@ -1,0 +1,2 @@
+loka_program(loka-node USES cluster service store host components)
+loka_hosts_components(loka-node)
