@@ -1,0 +1,1 @@
+loka_program(loka-bridge USES cluster service web PACKAGES libwebsockets libsodium)
