@@ -95,7 +95,12 @@ static loka_status_t issue(run_t *run)
     loka_token_key(token, key);
     entry = loka_value_with(&run->arena, entry, "id", loka_text(id_of(run, key)));
     entry = loka_value_with(&run->arena, entry, "token", loka_text(token));
-    print_json(loka_value_with(&run->arena, entry, "link", loka_text(link)));
+    entry = loka_value_with(&run->arena, entry, "link", loka_text(link));
+    loka_value_t bridge = loka_value_at(members_of_kind(&run->arena, status, "bridge"), 0);
+    entry =
+        loka_value_with(&run->arena, entry, "bridge", loka_value_get(bridge, "client_endpoint"));
+    print_json(
+        loka_value_with(&run->arena, entry, "bridge_key", loka_value_get(bridge, "client_key")));
     return LOKA_OK;
 }
 

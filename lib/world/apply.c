@@ -39,6 +39,11 @@ static const char *cause_of(const loka_errand_t *errand)
     return loka_value_text(errand->result, loka_status_name(errand->status));
 }
 
+static loka_value_t home_of(const loka_world_entity_t *entity)
+{
+    return loka_text(loka_value_text(loka_value_get(entity->description, "in"), ""));
+}
+
 /* ---- Arriving ---- */
 
 static void on_record(loka_plan_t *plan, loka_step_t *step, const loka_errand_t *errand)
@@ -53,12 +58,8 @@ static void create(loka_plan_t *plan, loka_step_t *step)
 {
     const loka_remote_t *remote = plan->remote;
     if (step->record.type != LOKA_VOID) {
-        loka_value_t now = step->wanted ? step->wanted->description : step->before;
-        const char *home = loka_value_text(loka_value_get(now, "in"), "");
-        loka_value_t description = LOKA_MAP_OF(
-            { "name", loka_text(step->name) }, { "record", step->record },
-            *home ? (loka_entry_t){ "in", loka_text(home) }
-                  : (loka_entry_t){ "environment", loka_bool(loka_is_marked(now, "environment")) });
+        loka_value_t description =
+            LOKA_MAP_OF({ "name", loka_text(step->name) }, { "record", step->record });
         send_later(plan, step, "/nodes", "create",
                    loka_value_clone(remote->arena, LOKA_LIST_OF(description)));
     } else if (step->wanted) {
@@ -106,6 +107,9 @@ static void update(loka_plan_t *plan, loka_step_t *step)
         befores[i + 1] = reached.items[i];
     loka_value_t changes = loka_changes_between(arena, loka_list(befores, reached.count + 1),
                                                 step->wanted->description);
+    /* A record names the environment that it was last in, which may have gone since. */
+    if (step->record.type != LOKA_VOID && step->wanted->rank)
+        changes = loka_value_with(arena, changes, "in", home_of(step->wanted));
     if (changes.count)
         send_later(plan, step, step->name, "loka.update",
                    loka_remote_argument(plan->remote, changes));
@@ -205,8 +209,7 @@ static loka_status_t empty_environment(loka_plan_t *plan, loka_step_t *environme
     LOKA_EACH (member, members) {
         const loka_world_entity_t *wanted = loka_names_get(&plan->world->by_name, member->name);
         if (wanted) {
-            loka_value_t home =
-                loka_text(loka_value_text(loka_value_get(wanted->description, "in"), ""));
+            loka_value_t home = home_of(wanted);
             send_later(plan, environment, member->name, "loka.update",
                        loka_value_clone(remote->arena, LOKA_LIST_OF(LOKA_MAP_OF({ "in", home }))));
         } else if (member->is_transient) {

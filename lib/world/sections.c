@@ -5,7 +5,10 @@
 #include "value/pack.h"
 #include "world/reader.h"
 
-enum { WORLD_MAX = 1 << 30 }; /* Packed, with kinds written out. */
+enum {
+    WORLD_MAX = 1 << 30, /* Packed, with kinds written out. */
+    WRAPPINGS = 5,       /* The lists and maps round a description on its way to the catalogue. */
+};
 
 typedef struct {
     const loka_yaml_item_t *source;
@@ -81,7 +84,12 @@ static loka_status_t check_name(loka_reader_t *reader, const loka_yaml_t *key)
 static loka_status_t check_size(loka_reader_t *reader, const loka_yaml_t *key, loka_value_t value)
 {
     reader->fault.line = key->line;
-    LOKA_TRY(loka_value_check(LOKA_LIST_OF(value), &reader->fault.error));
+    loka_value_t wrapped[WRAPPINGS + 1] = { value };
+    for (size_t i = 0; i < WRAPPINGS; i++)
+        wrapped[i + 1] = loka_list(&wrapped[i], 1);
+    if (loka_value_check(wrapped[WRAPPINGS], NULL) != LOKA_OK)
+        return loka_fault_set(&reader->fault, key->line, "'%s' has lists and maps nested too deep",
+                              key->text);
     reader->packed.size = 0;
     loka_pack(&reader->packed, value);
     reader->packed_total += reader->packed.size;

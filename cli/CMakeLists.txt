@@ -1,0 +1,5 @@
+loka_program(loka USES world client service components PACKAGES jansson libsodium)
+target_include_directories(loka PRIVATE .)
+loka_hosts_components(loka)
+loka_embed(loka loka_starter_world starter/world.yaml)
+loka_embed(loka loka_starter_lamp starter/lamp.c.in)
