@@ -49,7 +49,8 @@ static bool is_ready(cluster_t *cluster, size_t nodes)
     LOKA_EACH (member, members)
         for (size_t i = 0; i < nodes; i++)
             if (loka_value_int(loka_value_get(*member, "pid"), 0) == bench_pid(cluster->nodes[i])) {
-                cluster->node_ids[i] = loka_value_int(loka_value_get(*member, "id"), 0);
+                cluster->node_ids[i] =
+                    bench_format("%s", loka_value_text(loka_value_get(*member, "id"), ""));
                 serving += loka_value_int(loka_value_get(*member, "virtual_servers"), 0) >=
                            1024 / (int64_t)nodes;
             }

@@ -11,7 +11,7 @@ enum { CLUSTER_NODES_MAX = 8 };
 typedef struct {
     loka_client_t *client; /* For the caller to destroy. */
     bench_process_t *nodes[CLUSTER_NODES_MAX];
-    int64_t node_ids[CLUSTER_NODES_MAX];
+    const char *node_ids[CLUSTER_NODES_MAX];
 } cluster_t;
 
 /* A Redis that syncs every write, on the round's folder, behind bench_password(). Gives its port.

@@ -24,7 +24,7 @@ static void await_room(loka_client_t *client, size_t window)
         loka_client_poll(client, 1);
 }
 
-counters_t counters_create(loka_client_t *client, size_t count, bool transient, loka_value_t node)
+counters_t counters_create(loka_client_t *client, size_t count, bool transient, const char *node)
 {
     counters_t counters = { client, count, loka_heap_zeroed(count * sizeof *counters.names) };
     for (size_t i = 0; i < count; i++) {
@@ -33,12 +33,11 @@ counters_t counters_create(loka_client_t *client, size_t count, bool transient, 
             { "name", loka_text(counters.names[i]) },
             { "transient", loka_bool(transient) },
             { "components", LOKA_MAP_OF({ "counter", loka_map(NULL, 0) }) },
-            { "node", node },
+            { "node", loka_text(node) },
         };
         await_room(client, IN_FLIGHT);
-        loka_client_create(
-            client, loka_map(description, LOKA_COUNT(description) - (node.type == LOKA_VOID)),
-            on_created, NULL);
+        loka_client_create(client, loka_map(description, LOKA_COUNT(description) - !node),
+                           on_created, NULL);
     }
     loka_client_finish(client);
     return counters;
@@ -136,7 +135,7 @@ static uint64_t keep_busy(load_t *load, double seconds)
 bench_sample_t measure_loka(long storage)
 {
     cluster_t cluster = cluster_start(1);
-    load_t load = { counters_create(cluster.client, COUNTERS, storage == TRANSIENT, loka_void()) };
+    load_t load = { counters_create(cluster.client, COUNTERS, storage == TRANSIENT, NULL) };
     counters_check(&load.counters, 0);
     keep_busy(&load, WARM_UP_MS * 1e-3);
 

@@ -15,8 +15,7 @@ typedef struct {
 static scene_t set_up(void)
 {
     scene_t scene = { cluster_start(2) };
-    scene.counters =
-        counters_create(scene.cluster.client, 1, false, loka_int(scene.cluster.node_ids[0]));
+    scene.counters = counters_create(scene.cluster.client, 1, false, scene.cluster.node_ids[0]);
     return scene;
 }
 
@@ -56,17 +55,19 @@ static void on_migrated(void *context, loka_value_t result, const loka_error_t *
 }
 
 /* The longest call from the request until a few calls after its answer. */
-static double time_pause_ms(scene_t *scene, loka_client_t *mover, int64_t node)
+static double time_pause_ms(scene_t *scene, loka_client_t *mover, const char *node)
 {
     const char *name = scene->counters.names[0];
     double longest_ms = 0;
-    loka_client_call(mover, name, "loka.migrate", LOKA_LIST_OF(loka_int(node)), on_migrated, NULL);
+    loka_client_call(mover, name, "loka.migrate", LOKA_LIST_OF(loka_text(node)), on_migrated, NULL);
     for (int after = 0; after < CALLS_AFTER_EACH; after += !loka_client_in_flight(mover)) {
         loka_client_poll(mover, 0);
         longest_ms = fmax(longest_ms, time_call_ms(scene));
     }
-    if (loka_value_int(cluster_ask(mover, name, "loka.where", loka_void()), 0) != node)
+    loka_value_t where = cluster_ask(mover, name, "loka.where", loka_void());
+    if (!loka_value_equal(where, loka_text(node)))
         bench_fail("the entity did not move");
+    loka_value_free(&where);
     return longest_ms;
 }
 

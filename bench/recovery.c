@@ -11,7 +11,7 @@ static bench_sample_t measure_failover(long entities)
 {
     cluster_t cluster = cluster_start(2);
     counters_t counters =
-        counters_create(cluster.client, (size_t)entities, false, loka_int(cluster.node_ids[0]));
+        counters_create(cluster.client, (size_t)entities, false, cluster.node_ids[0]);
     counters_sweep(&counters, 1, 1);
 
     double killed_s = bench_now_s();
@@ -35,7 +35,7 @@ void bench_failover(void)
 static bench_sample_t measure_restart(long entities)
 {
     cluster_t cluster = cluster_start(2);
-    counters_t counters = counters_create(cluster.client, (size_t)entities, false, loka_void());
+    counters_t counters = counters_create(cluster.client, (size_t)entities, false, NULL);
     counters_sweep(&counters, 1, 1);
     bench_kill_all();
     loka_client_destroy(&cluster.client);
