@@ -14,23 +14,15 @@ static double number_of(loka_value_t member, const char *key)
     return loka_value_number(loka_value_get(member, key), 0);
 }
 
-/* An entry on the shelf holds only while the component's code is the one that it names. */
 static loka_status_t read_suspended(const loka_remote_t *remote, loka_value_t *out)
 {
-    loka_value_t shelf, component;
+    loka_value_t shelf;
     LOKA_TRY(loka_remote_read(remote, "suspended", &shelf));
     loka_value_t *items = LOKA_ARENA_NEW(remote->arena, loka_value_t, shelf.count);
-    size_t count = 0;
-    for (const loka_entry_t *entry = shelf.entries; entry < shelf.entries + shelf.count; entry++) {
-        LOKA_TRY(loka_remote_ask(remote, "/naming", "fetch",
-                                 LOKA_LIST_OF(loka_text("component"), loka_text(entry->key)),
-                                 &component));
-        if (component.type == LOKA_VOID ||
-            !strcmp(text_of(component, "hash"), text_of(entry->value, "hash")))
-            items[count++] =
-                loka_value_with(remote->arena, entry->value, "component", loka_text(entry->key));
-    }
-    *out = loka_list(items, count);
+    for (size_t i = 0; i < shelf.count; i++)
+        items[i] = loka_value_with(remote->arena, shelf.entries[i].value, "component",
+                                   loka_text(shelf.entries[i].key));
+    *out = loka_list(items, shelf.count);
     return LOKA_OK;
 }
 
@@ -78,9 +70,10 @@ static void print_suspended(loka_value_t report)
 {
     loka_value_t suspended = loka_value_get(report, "suspended");
     LOKA_EACH (entry, suspended)
-        printf("\nSuspended: %s, in %s on %s: %s\nChange its code, or run `loka resume %s`.\n",
-               text_of(*entry, "component"), text_of(*entry, "method"), text_of(*entry, "entity"),
-               text_of(*entry, "cause"), text_of(*entry, "component"));
+        printf(
+            "\nSuspended: %s, which %s in '%s' of %s.\nChange its code, or run `loka resume %s`.\n",
+            text_of(*entry, "component"), text_of(*entry, "cause"), text_of(*entry, "method"),
+            text_of(*entry, "entity"), text_of(*entry, "component"));
 }
 
 static void add_members(loka_buffer_t *rows, loka_value_t members)
