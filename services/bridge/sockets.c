@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "delivery/batch.h"
 
-enum { STRANGER_MESSAGE_MAX = 64 << 10, KEPT_BUFFER_MAX = 256 << 10, CLOSE_WITHIN_S = 2 };
+enum { STRANGER_MESSAGE_MAX = 64 << 10, KEPT_BUFFER_MAX = 256 << 10, CLOSE_WITHIN_S = 5 };
 
 /* A finished batch, after the room that libwebsockets needs for its header. */
 typedef struct outgoing {
