@@ -72,7 +72,11 @@ loka_status_t act_drain(run_t *run)
 
 static bool is_scaled(loka_arena_t *arena, loka_value_t status, const void *count)
 {
-    return members_are_balanced(arena, status, (size_t) * (const long *)count);
+    size_t wanted = (size_t)(*(const long *)count);
+    /* The supervisor counts a drained node until its process has ended. */
+    if (members_of_kind(arena, status, "node").count < wanted)
+        supervisor_remind_to_scale();
+    return members_are_balanced(arena, status, wanted);
 }
 
 loka_status_t act_scale(run_t *run)

@@ -31,7 +31,10 @@ loka_status_t data_prepare(loka_arena_t *arena, loka_error_t *error)
 {
     /* $LOKA_DATA may be a folder that holds other things, so only Loka's own parts are closed. */
     static const char *const parts[] = { "sockets", "worlds", "cache" };
+    bool is_new = !loka_is_folder(data_path(arena, ""));
     LOKA_TRY(loka_folder_make(data_path(arena, ""), error));
+    if (is_new) /* It will hold keys, and it often lies in a repository. */
+        LOKA_TRY(loka_file_write(data_path(arena, ".gitignore"), loka_slice_of("*\n"), error));
     if (!*loka_folder_list(arena, data_path(arena, "")))
         chmod(data_path(arena, ""), 0700);
     for (size_t i = 0; i < LOKA_COUNT(parts); i++) {

@@ -44,6 +44,11 @@ loka_status_t supervisor_ask_to_scale(loka_arena_t *arena, long node_count, loka
     return send_signal(data_holder(), SIGUSR1, error);
 }
 
+void supervisor_remind_to_scale(void)
+{
+    send_signal(data_holder(), SIGUSR1, NULL);
+}
+
 /* How many times the cluster has become ready; -1 once its supervisor has gone. */
 static int64_t count_starts(void)
 {

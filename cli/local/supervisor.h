@@ -23,6 +23,7 @@ loka_status_t supervisor_run(const supervisor_options_t *options, loka_error_t *
 /* {pid, redis_pid, redis_socket, starts, replaced}; void when none runs. */
 loka_value_t supervisor_state(loka_arena_t *arena);
 loka_status_t supervisor_ask_to_scale(loka_arena_t *arena, long node_count, loka_error_t *error);
+void supervisor_remind_to_scale(void);
 /* Each returns when it is done. A restart adopts the data that is on offer. */
 loka_status_t supervisor_ask_to_restart(loka_error_t *error);
 loka_status_t supervisor_ask_to_stop(loka_error_t *error);

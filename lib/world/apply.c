@@ -98,7 +98,7 @@ static void on_created(loka_plan_t *plan, loka_step_t *step, const loka_errand_t
 static void update(loka_plan_t *plan, loka_step_t *step)
 {
     loka_arena_t *arena = plan->remote->arena;
-    loka_value_t reached = loka_value_get(step->before, "unfinished");
+    loka_value_t reached = loka_value_get(step->before, "reached");
     loka_value_t *befores = LOKA_ARENA_NEW(arena, loka_value_t, reached.count + 1);
     bool is_stranger =
         loka_is_marked(step->after, "aside") && !loka_is_marked(step->after, "unfinished");

@@ -49,7 +49,7 @@ loka_step_t *loka_step_new(const loka_plan_t *plan, const char *name, loka_value
 loka_definition_t loka_step_intent(const loka_plan_t *plan, const loka_step_t *step)
 {
     loka_arena_t *arena = plan->remote->arena;
-    loka_value_t earlier = loka_value_get(step->before, "unfinished"), marked = step->before;
+    loka_value_t earlier = loka_value_get(step->before, "reached"), marked = step->before;
     loka_value_t *reached = LOKA_ARENA_NEW(arena, loka_value_t, earlier.count + 1);
     size_t count = 0;
     LOKA_EACH (description, earlier)
@@ -62,9 +62,9 @@ loka_definition_t loka_step_intent(const loka_plan_t *plan, const loka_step_t *s
     } else {
         marked = loka_value_with(arena, marked, "aside", loka_bool(true));
     }
+    marked = loka_value_with(arena, marked, "reached", loka_list(reached, count));
     return (loka_definition_t){ "applied", step->name,
-                                loka_value_with(arena, marked, "unfinished",
-                                                loka_list(reached, count)) };
+                                loka_value_with(arena, marked, "unfinished", loka_bool(true)) };
 }
 
 /* ---- Entities ---- */

@@ -4,7 +4,8 @@
  *
  *   aside       It left the file, and its state is on the `aside` shelf.
  *   guest       It was never in the file, and was set aside with its environment.
- *   unfinished  An apply began on it. The list holds the descriptions that it may have reached.
+ *   unfinished  An apply began on it, and has not said how that ended.
+ *   reached     Other descriptions that it may have been given since. They stay while it is aside.
  *
  * Every entity is marked unfinished before anything is done to it, and every action can be
  * repeated, so an apply that is cut off leaves enough behind for the next. */

@@ -104,19 +104,31 @@ Test(applying, an_entity_that_the_cluster_refuses_is_named_and_can_be_mended)
     TEST_CONTAINS(apply("entities: {fine: , bad: {components: {transform: }}}"), "1 created");
 }
 
+/* Kills an apply once `e0` has reached the new value, and long before the last entity has. */
+static void cut_off(int value)
+{
+    const char *line = test_format("  e%%d: {components: {counter: {value: %d}}}", value);
+    const char *many = world_with(test_format("entities:\n%s", numbered_lines(line, 12000)));
+    test_process_t cut = test_start(TEST_WORDS(test_program("loka"), "apply", many), NULL);
+    TEST_WAIT_UNTIL(strtol(TEST_LOKA("get", "e0", "counter.value").out, NULL, 10) == value);
+    test_stop(cut, SIGKILL);
+}
+
 Test(applying, an_apply_that_is_cut_off_is_finished_by_the_next_whatever_that_holds)
 {
-    enum { MANY = 12000 };
     start_empty(2);
-    const char *many = world_with(test_format(
-        "entities:\n%s", numbered_lines("  e%d: {components: {counter: {value: 1}}}", MANY)));
-    test_process_t cut = test_start(TEST_WORDS(test_program("loka"), "apply", many), NULL);
-    TEST_WAIT_UNTIL(TEST_LOKA("where", "e0").status == 0);
-    test_stop(cut, SIGKILL);
-
-    apply("entities: {e0: {components: {counter: }}}");
+    const char *one = "entities: {e0: {components: {counter: {value: 1}}}}";
+    apply(one);
+    cut_off(2);
+    apply(one);
     PRINTS("e0", "ls");
-    PRINTS("0", "get", "e0", "counter.value");
+    PRINTS("1", "get", "e0", "counter.value");
+
+    cut_off(3);
+    apply("{}");
+    apply(one);
+    PRINTS("e0", "ls");
+    PRINTS("1", "get", "e0", "counter.value");
 }
 
 static const char *gauge(const char *fields, const char *attributes, int answer)
