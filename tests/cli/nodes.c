@@ -45,7 +45,7 @@ Test(nodes, scale_replaces_a_node_that_has_just_been_drained)
     start_world(small_world, 2);
     const char *drained = id_of(members("nodes").items[0]);
     PRINTS("", "drain", drained);
-    PRINTS("", "scale", "2", "--timeout", "10");
+    PRINTS("", "scale", "2");
     cr_assert(eq(u32, members("nodes").count, 2));
     FAILS(1, "there is no node", "drain", drained);
 }
