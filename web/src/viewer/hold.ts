@@ -3,7 +3,7 @@ import { Vector3 } from "three";
 import type { Client } from "../client/client";
 import { Sampler } from "../client/sampler";
 import { isPassing, LokaError, reasonOf } from "../client/status";
-import { asMap, asVec3 } from "../client/value";
+import { asVec3 } from "../client/value";
 import { Activity, easing, type Actor } from "./activity";
 import type { Thing } from "./thing";
 
@@ -106,8 +106,8 @@ export class Hold implements Actor {
     private async sample(): Promise<void> {
         const asked = this.wanted.clone();
         try {
-            const pose = await this.client.stream(this.thing.name, "move", asked.toArray());
-            const given = new Vector3(...(asVec3(asMap(pose).position) ?? asked.toArray()));
+            const result = await this.client.stream(this.thing.name, "move", asked.toArray());
+            const given = new Vector3(...(asVec3(result) ?? asked.toArray()));
             this.correct(given.distanceTo(asked) > SAME_M ? given : undefined);
         } catch (error) {
             if (error instanceof LokaError && error.status === "refused")

@@ -7,6 +7,7 @@ import { Activity } from "./activity";
 import { Controls } from "./controls";
 import { Hand } from "./hand";
 import type { Card, Hud } from "./hud";
+import { personOf } from "./looks/look";
 import { Rooms } from "./rooms";
 import { Sparkles } from "./sparkles";
 import type { Stage } from "./stage";
@@ -107,7 +108,7 @@ export class Viewer {
     private listenToVisitor(controls: Controls): void {
         const { hud, stage } = this;
         this.hand.refused.on((reason) => {
-            hud.notify(reason);
+            hud.notify(this.withLabels(reason));
         });
         controls.chose.on((thing) => {
             this.chosen = thing;
@@ -128,10 +129,7 @@ export class Viewer {
         this.hand.abandon();
         if (state.is === "offline") this.hud.showOffline(state.reason);
         if (state.is === "refused")
-            this.hud.showDoor(
-                "This link does not work",
-                `The server says: ${state.reason}\nAsk whoever runs this world for a new one.`,
-            );
+            this.hud.showDoor("This link does not work", `The server says: ${state.reason}.`);
         if (state.is !== "online") return;
 
         const { name, environment } = state.identity;
@@ -139,6 +137,15 @@ export class Viewer {
         if (environment === "")
             this.hud.showDoor("There is no world here yet", "Start one with: loka up WORLD");
         else this.rooms.arriveIn(environment);
+    }
+
+    /** The server speaks of people by their avatars' names, which nobody sees. */
+    private withLabels(text: string): string {
+        const relabel = (word: string) => {
+            const thing = this.things.find(word);
+            return thing?.has("avatar") ? personOf(thing.entity).label : word;
+        };
+        return text.split(" ").map(relabel).join(" ");
     }
 
     private async ignite(thing: Thing): Promise<void> {

@@ -2,7 +2,7 @@
 import { MathUtils, Plane, Vector3, type Camera } from "three";
 import type { Client } from "../client/client";
 import { Sampler } from "../client/sampler";
-import { asMap, asVec3 } from "../client/value";
+import { asVec3 } from "../client/value";
 import { Activity, easing, greatest, type Actor } from "./activity";
 import type { Room } from "./room";
 import type { Rooms } from "./rooms";
@@ -141,13 +141,16 @@ export class Walker implements Actor {
         const rotation = this.camera.quaternion.toArray();
         const move = this.client.stream(name, "move", asked.toArray(), rotation);
         // The next sample makes up for one that fails.
-        const position = asVec3(asMap(await move.catch(() => null)).position);
+        const position = asVec3(await move.catch(() => null));
         if (!position) return;
 
         const given = new Vector3(...position);
         const push = given.clone().sub(asked);
-        this.wall = undefined;
-        if (push.length() < SAME_M) return;
+        if (push.length() < SAME_M) {
+            const isAtWall = this.wall && Math.abs(this.wall.distanceToPoint(given)) < SAME_M;
+            if (!isAtWall) this.wall = undefined;
+            return;
+        }
         this.wall = new Plane().setFromNormalAndCoplanarPoint(push.clone().normalize(), given);
         push.sub(this.pushed).add(pushedBefore);
         this.pushed.add(push);

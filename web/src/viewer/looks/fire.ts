@@ -9,7 +9,7 @@ import { sizeOf, type Look } from "./look";
 const motion = /* glsl */ `
     bool isSmoke = rank < 0.12, isSpark = rank > 0.88;
     float age = fract(time * (isSmoke ? 0.3 : 0.8) * (0.8 + 0.5 * seed.w) + seed.z * 7.0);
-    float vigour = 0.45 + 0.55 * heat;
+    float vigour = 0.65 + 0.35 * heat;
     float girth = clamp(sqrt(width * depth), 0.25, 1.2);
     vec3 root = vec3(width, 0.0, depth) * (vec3(seed.x, 0.0, seed.y) - 0.5);
     vec3 sway = vec3(sin(time * 3.0 + seed.x * 40.0), 0.0, cos(time * 2.3 + seed.y * 40.0));
@@ -28,9 +28,9 @@ const motion = /* glsl */ `
         // Tall red tongues are drawn first, and the short yellow heart over them.
         float core = smoothstep(0.12, 0.88, rank);
         float rise = girth * vigour * mix(1.9, 0.9, core) * age;
-        offset = root * (1.4 - 1.0 * age) + 0.05 * age * sway;
-        offset.y = top - min(height, girth) * 0.8 * fract(seed.z * 13.0) + rise;
-        size = girth * vigour * vec2(0.3, 0.62) * (1.0 - 0.65 * age) * mix(1.15, 0.8, core);
+        offset = root * (1.3 - 1.0 * age) + 0.05 * age * sway;
+        offset.y = top - min(height, girth) * 0.65 * fract(seed.z * 13.0) + rise;
+        size = girth * vigour * vec2(0.36, 0.72) * (1.0 - 0.65 * age) * mix(1.15, 0.8, core);
         vec3 young = mix(vec3(1.0, 0.42, 0.06), vec3(1.0, 0.95, 0.55), core);
         vec3 old = mix(vec3(0.9, 0.16, 0.05), vec3(1.0, 0.6, 0.1), core);
         tint = vec4(mix(young, old, age), 0.85 * glow);

@@ -77,13 +77,13 @@ export class ShapeLook implements Look {
 function geometryOf(kind: string, { x, y, z }: Vector3): BufferGeometry {
     switch (kind) {
         case "sphere":
-            return new SphereGeometry(0.5, 40, 24).scale(x, y, z);
+            return new SphereGeometry(0.5, 32, 18).scale(x, y, z);
         case "cylinder":
             return new CylinderGeometry(0.5, 0.5, 1, 40).scale(x, y, z);
         case "cone":
             return new ConeGeometry(0.5, 1, 40).scale(x, y, z);
         default:
             // Edges that are a little round catch the light.
-            return new RoundedBoxGeometry(x, y, z, 2, Math.min(0.035, Math.min(x, y, z) / 8));
+            return new RoundedBoxGeometry(x, y, z, 1, Math.min(0.03, Math.min(x, y, z) / 8));
     }
 }
