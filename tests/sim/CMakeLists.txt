@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(test-sim ${sources})
+set_target_properties(test-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_include_directories(test-sim PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+loka_link(test-sim USES cluster store test_support PACKAGES criterion hiredis)
+add_test(NAME sim COMMAND test-sim)
