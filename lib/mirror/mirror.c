@@ -224,9 +224,8 @@ void loka_mirror_take_snapshot(loka_mirror_t *mirror, uint32_t node,
         return;
     }
 
-    /* An unbroken stream already brings all that is in its snapshot, which only says who is there.
-     */
-    if (stream->state == WAITING || snapshot->sequence == stream->applied)
+    /* One that an unbroken stream has overtaken only says who is there. */
+    if (stream->state == WAITING || snapshot->sequence >= stream->applied)
         resume(mirror, stream, snapshot);
     if (is_timely)
         count_answer(mirror, stream, snapshot);

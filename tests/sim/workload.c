@@ -118,7 +118,7 @@ static void create(sim_t *sim, int entity)
 }
 
 #define WAIT_UNTIL(sim, condition, what)                                                           \
-    for (double end_s = (sim)->now_s + patience_s; !(condition) && !*(sim)->failure;               \
+    for (double end_s = (sim)->now_s + patience_s; !*(sim)->failure && !(condition);               \
          sim_advance(sim, 0.05))                                                                   \
         if ((sim)->now_s > end_s)                                                                  \
     sim_fail(sim, "never: %s", what)
