@@ -22,7 +22,8 @@ static void set_time(void *context, loka_time_t now)
 static void on_request(void *context, uint64_t link, loka_slice_t batch)
 {
     loka_node_t *node = context;
-    if (node->phase != JOINING && node->phase != ENDED)
+    /* Its first commit brings the catalogue; callers try again until then. */
+    if (node->ledger.committed && node->phase != ENDED)
         loka_desk_receive(node->desk, link, batch);
 }
 

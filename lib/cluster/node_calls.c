@@ -15,6 +15,7 @@ typedef struct {
     uint64_t ticket;
     loka_origin_t origin;
     double deadline_s;
+    uint64_t needs; /* As the reply that accepted the call, which the answer must not overtake. */
 } deferred_t;
 
 void node_reply(loka_node_t *node, loka_origin_t origin, loka_status_t status, loka_slice_t value,
@@ -66,29 +67,36 @@ static void take_forwarded_result(loka_node_t *node, loka_entity_t *entity,
     node_reply(node, request->origin, LOKA_OK, (loka_slice_t){ 0 }, 0);
 }
 
+/* Every answer of a stored entity, a read too, waits for a commit: so a node that has been declared
+ * dead cannot give one. */
+static bool waits_for_commit(const loka_entity_t *entity, const loka_request_t *request)
+{
+    return !request->stream && (!entity->is_transient || resident_of(entity)->has_entered);
+}
+
+static uint64_t reply_needs(loka_node_t *node, const loka_entity_t *entity,
+                            const loka_request_t *request)
+{
+    resident_t *resident = resident_of(entity);
+    if (!waits_for_commit(entity, request))
+        return resident->needs > node->cause ? resident->needs : node->cause;
+    if (resident->is_stale)
+        node_mark_dirty(node, resident);
+    return node_want_commit(node);
+}
+
 static void run_call(loka_node_t *node, loka_entity_t *entity, const loka_request_t *request)
 {
     if (request->method.hash == node->result_hash && request->role == LOKA_ADMIN) {
         take_forwarded_result(node, entity, request);
-        return;
-    }
-    /* Every answer of a stored entity, a read too, waits for a commit: so a node that has been
-     * declared dead cannot give one. */
-    bool waits = !entity->is_transient && !request->stream;
-    if (waits && node_outbox_is_full(node)) {
+    } else if (waits_for_commit(entity, request) && node_outbox_is_full(node)) {
         node_reply_error(node, request->origin, LOKA_BUSY, "%s's node is waiting for Redis",
                          entity->name);
-        return;
+    } else {
+        loka_slice_t value;
+        loka_status_t status = loka_entity_call(node->realm, entity, request, &value);
+        node_reply(node, request->origin, status, value, reply_needs(node, entity, request));
     }
-    resident_t *resident = resident_of(entity);
-    loka_slice_t value;
-    loka_status_t status = loka_entity_call(node->realm, entity, request, &value);
-    if (waits && resident->is_stale)
-        node_mark_dirty(node, resident);
-    uint64_t needs = resident->needs > node->cause ? resident->needs : node->cause;
-    if (waits || (resident->has_entered && !request->stream))
-        needs = node_want_commit(node);
-    node_reply(node, request->origin, status, value, needs);
 }
 
 static bool is_addressed(const loka_node_t *node, const loka_entity_t *entity,
@@ -172,11 +180,13 @@ void node_resume_parked(loka_node_t *node)
     free(all);
 }
 
-void node_defer(loka_node_t *node, loka_ticket_t ticket, const loka_request_t *request)
+void node_defer(loka_node_t *node, const loka_entity_t *entity, loka_ticket_t ticket,
+                const loka_request_t *request)
 {
     deferred_t *deferred = LOKA_NEW(deferred_t);
     *deferred = (deferred_t){ (uint64_t)ticket, request->origin,
-                              node->now.steady_s + request->timeout_ms * 1e-3 };
+                              node->now.steady_s + request->timeout_ms * 1e-3,
+                              reply_needs(node, entity, request) };
     loka_map_put(&node->deferred, deferred->ticket, deferred);
 }
 
@@ -195,7 +205,7 @@ void node_answer(loka_node_t *node, uint64_t ticket, loka_status_t status, loka_
     }
     deferred_t *deferred = loka_map_remove(&node->deferred, ticket);
     if (deferred)
-        node_reply(node, deferred->origin, status, value, 0);
+        node_reply(node, deferred->origin, status, value, deferred->needs);
     free(deferred);
 }
 

@@ -153,8 +153,6 @@ void node_on_turn(void *context, loka_entity_t *entity, loka_outcome_t *outcome)
     resident->heat++;
     resident->needs = MAX(resident->needs, node->cause);
     take_changes(node, entity, outcome);
-    if (outcome->deferred)
-        node_defer(node, outcome->deferred, outcome->request);
     if (outcome->effects.count)
         send_effects(node, entity, &outcome->effects);
     if (outcome->migrate_to)
@@ -163,6 +161,8 @@ void node_on_turn(void *context, loka_entity_t *entity, loka_outcome_t *outcome)
         resident->is_shelved = outcome->is_shelved;
         node_destroy_entity(node, entity);
     }
+    if (outcome->deferred)
+        node_defer(node, entity, outcome->deferred, outcome->request);
 }
 
 void node_on_accounted(void *context, const loka_message_t *call)

@@ -210,7 +210,8 @@ void node_reply(loka_node_t *node, loka_origin_t origin, loka_status_t status, l
 LOKA_PRINTF(4)
 void node_reply_error(loka_node_t *node, loka_origin_t origin, loka_status_t status,
                       const char *format, ...);
-void node_defer(loka_node_t *node, loka_ticket_t ticket, const loka_request_t *request);
+void node_defer(loka_node_t *node, const loka_entity_t *entity, loka_ticket_t ticket,
+                const loka_request_t *request);
 void node_answer(loka_node_t *node, uint64_t ticket, loka_status_t status, loka_slice_t value);
 void node_expire_deferred(loka_node_t *node);
 void node_free_calls(loka_node_t *node);
