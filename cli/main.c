@@ -3,6 +3,8 @@
 #include "command.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -122,8 +124,18 @@ static void hoist_command(char **arguments)
     }
 }
 
+/* Otherwise a socket would take the number of a standard stream that the caller has closed. */
+static void fill_closed_streams(void)
+{
+    int nothing;
+    while ((nothing = open("/dev/null", O_RDWR)) >= 0 && nothing <= STDERR_FILENO)
+        continue;
+    close(nothing);
+}
+
 int main(int count, char **arguments)
 {
+    fill_closed_streams();
     if (count < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

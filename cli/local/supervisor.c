@@ -161,6 +161,8 @@ static void on_child_exit(void *context, loka_child_t *child, loka_child_exit_t 
     bool is_drained = slot->role == ROLE_NODE && slot->has_succeeded;
     if (slot->role != ROLE_APPLY && !slot->is_stopping && !is_drained)
         report_death(slot->supervisor, slot, ending);
+    else if (slot->is_stopping && ending.signal == SIGKILL)
+        say(slot->supervisor, "%s did not stop in time, and was killed.", slot->name);
     else if (is_drained && slot->supervisor->is_ready)
         say(slot->supervisor, "%s has left.", slot->name);
     if (slot->role == ROLE_APPLY || !ending.restarts)
@@ -223,6 +225,9 @@ static loka_status_t scale(supervisor_t *self, role_t role, long wanted, loka_er
 static void stop_all(supervisor_t *self)
 {
     self->is_ready = false;
+    const loka_child_t *redis = self->slots[ROLE_REDIS]->child;
+    if (redis && loka_child_pid(redis)) /* The others cannot leave while it is paused. */
+        kill(loka_child_pid(redis), SIGCONT);
     for (role_t role = ROLE_COUNT; role-- > 0;) {
         slot_t *slots = self->slots[role];
         for (size_t i = 0; i < NODES_MAX; i++)
