@@ -175,6 +175,16 @@ Test(lifecycle, damage_in_the_middle_of_the_log_is_refused_untouched)
     close(log);
 }
 
+Test(lifecycle, a_service_that_refuses_to_start_is_quoted_and_all_stops)
+{
+    start_world(small_world, 1);
+    const char *socket_path = find_data("sockets/redis");
+    test_output(TEST_WORDS("redis-cli", "-s", socket_path, "HSET", "loka:meta", "format", "99"));
+    PRINTS("", "down");
+    FAILS(1, "storage format 99", "up", "--detach", "--port", "0");
+    cr_assert(access(socket_path, F_OK) != 0);
+}
+
 Test(lifecycle, a_data_folder_too_deep_for_a_socket_works)
 {
     const char *shallow = test_cluster_data(),
