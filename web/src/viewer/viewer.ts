@@ -181,7 +181,7 @@ export class Viewer {
             note:
                 notes.join(" · ") || (thing.has("grabbable") ? "Drag to carry" : "Fixed in place"),
             canLift: isInHand,
-            canIgnite: thing.has("flammable") && !thing.has("fire") && !isBurntOut,
+            canIgnite: !isInHand && thing.has("flammable") && !thing.has("fire") && !isBurntOut,
         };
     }
 }
