@@ -8,6 +8,8 @@
 
 extern const char loka_redis_functions[];
 
+enum { STORAGE_FORMAT = 1 }; /* As in functions/00-library.lua. */
+
 static const struct {
     const char *name, *value;
 } required[] = {
@@ -104,6 +106,11 @@ void loka_redis_write_settings_query(loka_buffer_t *out)
         write_word(out, loka_slice_of(required[i].name));
 }
 
+void loka_redis_write_format_query(loka_buffer_t *out)
+{
+    write_command(out, (const char *[]){ "HGET", "loka:meta", "format", NULL }, 0);
+}
+
 void loka_redis_write_functions(loka_buffer_t *out)
 {
     write_command(out,
@@ -158,5 +165,17 @@ loka_status_t loka_redis_check_settings(const redisReply *reply, loka_error_t *e
                                   "with `%s %s` it could lose data; set `%s %s`", name, value, name,
                                   required[i].value);
     }
+    return LOKA_OK;
+}
+
+loka_status_t loka_redis_check_format(const redisReply *reply, loka_error_t *error)
+{
+    LOKA_TRY(loka_redis_check_reply(reply, error));
+    long format = reply->type == REDIS_REPLY_STRING ? strtol(reply->str, NULL, 10) : 0;
+    if (format > STORAGE_FORMAT)
+        return loka_error_set(error, LOKA_REFUSED,
+                              "it holds a world in storage format %ld, and this Loka reads up to "
+                              "format %d; use a newer Loka",
+                              format, STORAGE_FORMAT);
     return LOKA_OK;
 }

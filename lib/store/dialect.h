@@ -22,6 +22,7 @@ void loka_redis_write_call(loka_buffer_t *out, const char *function, const loka_
                            size_t count);
 void loka_redis_write_password(loka_buffer_t *out, const char *password);
 void loka_redis_write_settings_query(loka_buffer_t *out);
+void loka_redis_write_format_query(loka_buffer_t *out);
 void loka_redis_write_functions(loka_buffer_t *out);
 
 /* LOKA_OK unless the reply is an error: LOKA_UNAVAILABLE for one that passes, such as LOADING;
@@ -31,5 +32,7 @@ loka_status_t loka_redis_check_reply(const redisReply *reply, loka_error_t *erro
 loka_status_t loka_redis_check_result(const redisReply *reply, loka_error_t *error);
 /* LOKA_REFUSED, naming the setting, for a Redis that could lose what it has acknowledged. */
 loka_status_t loka_redis_check_settings(const redisReply *reply, loka_error_t *error);
+/* LOKA_REFUSED for data of a newer Loka, whose functions must not be replaced either. */
+loka_status_t loka_redis_check_format(const redisReply *reply, loka_error_t *error);
 
 #endif

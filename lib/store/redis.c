@@ -16,6 +16,7 @@ typedef enum {
     CONNECTING,
     GIVING_PASSWORD,
     CHECKING_SETTINGS,
+    CHECKING_FORMAT,
     LOADING_FUNCTIONS,
     READY,
     REFUSED, /* For good. */
@@ -112,6 +113,8 @@ static void advance(void *context)
         loka_redis_write_password(&command, redis->address.password);
     else if (redis->stage == CHECKING_SETTINGS)
         loka_redis_write_settings_query(&command);
+    else if (redis->stage == CHECKING_FORMAT)
+        loka_redis_write_format_query(&command);
     else
         loka_redis_write_functions(&command);
     loka_connection_send(redis->connection, &command);
@@ -120,9 +123,10 @@ static void advance(void *context)
 static void on_greeting_reply(loka_redis_t *redis, const redisReply *reply)
 {
     loka_error_t error;
-    loka_status_t status = redis->stage == CHECKING_SETTINGS
-                               ? loka_redis_check_settings(reply, &error)
-                               : loka_redis_check_reply(reply, &error);
+    loka_status_t status =
+        redis->stage == CHECKING_SETTINGS ? loka_redis_check_settings(reply, &error)
+        : redis->stage == CHECKING_FORMAT ? loka_redis_check_format(reply, &error)
+                                          : loka_redis_check_reply(reply, &error);
     if (status == LOKA_OK) {
         advance(redis);
     } else if (status == LOKA_UNAVAILABLE) {
