@@ -3,7 +3,7 @@
 
 #include <endian.h>
 
-enum { ID_SIZE = 6 };
+static const uint64_t id_mask = (UINT64_C(1) << 48) - 1;
 /* So that an entity that passes through does not make the node mirror its environment each time. */
 static const double keep_mirror_s = 30;
 
@@ -77,23 +77,31 @@ void node_admit(loka_node_t *node, loka_entity_t *entity, uint64_t id, uint32_t 
         node_destroy_entity(node, entity);
 }
 
+/* Six bytes of id, and two that check them, since the record's own checksum does not. */
+static uint64_t seal(uint64_t id)
+{
+    uint64_t bytes = htole64(id & id_mask);
+    return bytes | htole64(loka_hash((loka_slice_t){ &bytes, sizeof bytes }) & ~id_mask);
+}
+
 loka_slice_t node_stored_form(loka_node_t *node, loka_entity_t *entity)
 {
     loka_buffer_t *record = &node->ledger.record;
-    uint64_t id = htole64(resident_of(entity)->id);
+    uint64_t sealed = seal(resident_of(entity)->id);
     record->size = 0;
-    loka_buffer_append(record, &id, ID_SIZE);
+    loka_buffer_append(record, &sealed, sizeof sealed);
     loka_entity_snapshot(node->realm, entity, record);
     return loka_buffer_slice(record);
 }
 
 void node_load(loka_node_t *node, uint32_t server, uint64_t placement, loka_slice_t stored)
 {
-    uint64_t id = 0;
-    size_t skipped = stored.size < ID_SIZE ? stored.size : ID_SIZE;
-    memcpy(&id, stored.data, skipped);
+    uint64_t sealed = 0;
+    size_t skipped = stored.size < sizeof sealed ? stored.size : sizeof sealed;
+    memcpy(&sealed, stored.data, skipped);
+    uint64_t id = le64toh(sealed) & id_mask;
     /* A record written at creation has no id yet: it is the first placement. */
-    id = id ? le64toh(id) : placement;
+    id = id ? id : placement;
     if (node_find(node, id) && resident_of(node_find(node, id))->placement == placement)
         return;
 
@@ -101,7 +109,7 @@ void node_load(loka_node_t *node, uint32_t server, uint64_t placement, loka_slic
     loka_entity_t *entity = loka_entity_restore(
         node->realm, (loka_slice_t){ (const char *)stored.data + skipped, stored.size - skipped },
         &error);
-    if (entity && (id > placement || node_find(node, id))) {
+    if (entity && (sealed != seal(le64toh(sealed)) || node_find(node, id))) {
         loka_entity_free(node->realm, entity);
         entity = NULL;
         loka_error_set(&error, LOKA_FAILED, "the record's id is wrong");
