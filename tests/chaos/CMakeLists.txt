@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+loka_test(chaos USES test_rig)
+target_sources(test-chaos PRIVATE ${sources})
+set_tests_properties(chaos PROPERTIES SKIP_RETURN_CODE 77)
+set_target_properties(test-chaos PROPERTIES ENABLE_EXPORTS ON)
