@@ -91,10 +91,28 @@ typedef struct {
     const void *data; /* For loka_handler_data. */
 } loka_method_t;
 
+/* A user-defined type travels as a map, and its `shape` gives its name and fields, such as
+ * "TrackData{x:float,y:float,z:float}".
+ *
+ * With `by_attribute`, `name` is an attribute of this component that says at run time which events
+ * are meant: one name as text, or a list of names or of maps {name, type, shape}. */
 typedef struct {
     const char *name;
     loka_type_t type;
+    const char *shape;
+    bool by_attribute;
 } loka_event_type_t;
+
+/* The handler gets the checked value as argument 0, and the producer as loka_caller. All the
+ * consumers of one name on an entity run in one turn, in order. */
+typedef struct {
+    const char *name;
+    loka_handler_t *handler;
+    loka_type_t type; /* LOKA_ANY takes every value. */
+    const char *shape;
+    const void *data; /* For loka_handler_data. */
+    bool by_attribute;
+} loka_consumer_t;
 
 typedef struct {
     const char *name;
@@ -119,6 +137,7 @@ typedef struct {
     /* Filters on `snapshot` and `restore` get a map, and keep in it what no attribute holds. */
     loka_method_t filters[LOKA_FILTERS_MAX];
     loka_event_type_t produces[LOKA_EVENTS_MAX];
+    loka_consumer_t consumes[LOKA_EVENTS_MAX];
     loka_job_type_t jobs[LOKA_JOBS_MAX];
 } loka_component_t;
 
@@ -190,7 +209,11 @@ LOKA_API loka_status_t loka_call(loka_turn_t *turn, const loka_call_t *call);
 /* In a `then` method: why there is no result, or NULL when there is one. */
 LOKA_API const loka_error_t *loka_failure(loka_turn_t *turn);
 
+/* The event reaches this entity's own consumers, and those of connected ones, in later turns. */
 LOKA_API loka_status_t loka_produce(loka_turn_t *turn, const char *event, loka_value_t value);
+/* In a consumer: the event's name here, and how many of the producer's were lost just before it. */
+LOKA_API const char *loka_event_name(loka_turn_t *turn);
+LOKA_API int64_t loka_events_missed(loka_turn_t *turn);
 
 /* Each of this component's methods has one timer; starting it again replaces it. */
 LOKA_API loka_status_t loka_timer_start(loka_turn_t *turn, const char *method, double after_s);
