@@ -106,6 +106,8 @@ size_t loka_table_count_active(const loka_table_t *table, loka_member_kind_t kin
 uint32_t loka_table_share(const loka_table_t *table, uint32_t epoch)
 {
     size_t count = loka_table_count_active(table, LOKA_NODE), rank = 0;
+    if (!count)
+        return 0;
     LOKA_EACH (member, table->members) {
         if (member->kind != LOKA_NODE || member->state != LOKA_ACTIVE)
             continue;

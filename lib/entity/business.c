@@ -137,8 +137,10 @@ void loka_business_free(loka_agenda_t *agenda, loka_pool_t *pool, loka_entity_t 
     loka_business_t *business = entity->business;
     if (!business)
         return;
-    while (business->timers)
-        loka_timer_cancel(agenda, business->timers);
+    for (loka_timer_t *timer = business->timers, *next; timer; timer = next) {
+        next = timer->next;
+        loka_timer_cancel(agenda, timer);
+    }
     loka_pending_t *pending;
     LOKA_MAP_EACH (pending, &business->pending)
         loka_pending_free(agenda, pending);

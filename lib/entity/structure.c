@@ -205,12 +205,23 @@ static loka_status_t carry_by_name(loka_turn_t *turn, size_t old, const loka_par
     return loka_state_unpack(arena, part->class, state, stored, &turn->error);
 }
 
+/* Events go on counting through a reset, so that no number is used twice. */
+static void carry_counters(const loka_turn_t *turn, const loka_composition_t *before,
+                           const loka_class_t *class, void *state)
+{
+    for (size_t i = 0; i < before->count; i++)
+        if (before->parts[i].class == class && before->visible >> i & 1)
+            memcpy(loka_state_counters(class, state),
+                   loka_state_counters(class, loka_turn_peek(turn, i)),
+                   class->event_count * sizeof(uint64_t));
+}
+
 static loka_status_t make_state(loka_turn_t *turn, change_t *change, size_t index)
 {
     const loka_part_t *part = &change->after->parts[index];
     const loka_class_t *class = part->class;
     int old = change->origin[index];
-    const loka_part_t *from = old < 0 ? NULL : &change->before->parts[old];
+    const loka_part_t *from = change->before && old >= 0 ? &change->before->parts[old] : NULL;
     void *state = change->states[index] =
         loka_arena_allocate(&turn->realm->arena, class->state_size);
 
@@ -229,12 +240,8 @@ static loka_status_t make_state(loka_turn_t *turn, change_t *change, size_t inde
     if (from)
         return carry_by_name(turn, (size_t)old, part, state);
 
-    /* Events go on counting through a reset, so that no number is used twice. */
-    int twin = change->before ? loka_composition_find(change->before, class->name) : -1;
-    if (twin >= 0 && change->before->parts[twin].class == class)
-        memcpy(loka_state_counters(class, state),
-               loka_state_counters(class, loka_turn_peek(turn, (size_t)twin)),
-               class->event_count * sizeof(uint64_t));
+    if (change->before)
+        carry_counters(turn, change->before, class, state);
     if (part->source != LOKA_INNATE)
         return LOKA_OK;
     return loka_state_configure(&turn->realm->arena, class, state,
@@ -257,7 +264,7 @@ static loka_status_t take_off(loka_turn_t *turn, size_t index)
 static bool starts(loka_turn_t *turn, const change_t *change, size_t index)
 {
     const loka_part_t *part = &change->after->parts[index];
-    if (change->origin[index] < 0)
+    if (!change->before || change->origin[index] < 0)
         return true;
     const loka_part_t *from = &change->before->parts[change->origin[index]];
     if ((from->class == part->class || from->class->is_missing) &&
@@ -316,7 +323,7 @@ static loka_status_t carry_out(loka_turn_t *turn, loka_plan_t *plan)
     turn->kept = still_kept(turn, &change);
     turn->composition = after;
     turn->environment = plan->environment;
-    turn->touched = UINT64_MAX >> (LOKA_PARTS_MAX - after->count);
+    turn->touched = UINT64_MAX; /* Every part has a working copy now. */
     memcpy(turn->working, change.states, after->count * sizeof(void *));
     turn->outcome.changes.structure = true;
     for (size_t i = 0; i < after->count; i++)

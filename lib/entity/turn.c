@@ -56,8 +56,8 @@ loka_staged_t *loka_turn_stage(loka_turn_t *turn, loka_staged_t staged)
 }
 
 #define EACH_BIT(index, bits)                                                                      \
-    for (uint64_t index##_rest = (bits), index;                                                    \
-         index##_rest && (index = (uint64_t)__builtin_ctzll(index##_rest), true);                  \
+    for (uint64_t index##_rest = (bits), (index);                                                  \
+         index##_rest && ((index) = (uint64_t)__builtin_ctzll(index##_rest), true);                \
          index##_rest &= index##_rest - 1)
 
 static loka_status_t check_attribute(loka_turn_t *turn, size_t part,

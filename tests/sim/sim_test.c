@@ -78,7 +78,7 @@ Test(sim, the_promises_hold_through_every_fault)
     size_t failed = 0, answered = 0, unknown = 0;
     for (uint64_t seed = first; seed <= last && failed < 10; seed++) {
         sim_t *sim = run_seed(seed);
-        cr_expect(eq(int, *sim->failure, 0), "%s", sim->failure);
+        cr_expect(zero(sz, strlen(sim->failure)), "%s", sim->failure);
         failed += *sim->failure != 0;
         answered += sim->history->answered;
         unknown += sim->history->unknown;
