@@ -54,6 +54,16 @@ static bool find_local(void *context, const char *name, loka_address_t *out)
     return entity;
 }
 
+/* One that is newer than all in the table has only just joined. */
+static bool has_died(void *context, uint32_t epoch)
+{
+    const loka_node_t *node = context;
+    if (epoch > node->newest_epoch)
+        return false;
+    const loka_member_t *member = loka_table_member(loka_courier_table(node->courier), epoch);
+    return !member || member->state == LOKA_DEAD;
+}
+
 static void deliver_local(void *context, const loka_message_t *call)
 {
     loka_node_t *node = context;
@@ -170,8 +180,8 @@ loka_node_t *loka_node_new(const loka_node_options_t *options)
         .on_turn = node_on_turn,
         .has_room = node_has_room,
     });
-    node->desk = loka_desk_new(
-        &(loka_desk_options_t){ options->network, loka_random_next(seed), node, node_take_call });
+    node->desk = loka_desk_new(&(loka_desk_options_t){
+        options->network, loka_random_next(seed), node, node_take_call, .has_died = has_died });
     node->courier = loka_courier_new(&(loka_courier_options_t){
         .network = options->network,
         .pool = &node->pool,

@@ -27,6 +27,9 @@ void node_follow_table(void *context, const loka_table_t *table)
     for (uint32_t i = 0; i < LOKA_SERVERS; i++)
         if (table->owners[i] == node->epoch && node->servers[i].state == SERVER_ABSENT)
             node_set_server(node, i, SERVER_WANTED);
+    LOKA_EACH (member, table->members)
+        if (member->epoch > node->newest_epoch)
+            node->newest_epoch = member->epoch;
     loka_follower_set_table(node->follower, table);
     node_want_commit(node);
 }

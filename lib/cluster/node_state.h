@@ -135,7 +135,7 @@ struct loka_node {
     phase_t phase;
     bool wants_to_leave;
     double phase_since_s, empty_since_s, chores_at_s;
-    uint32_t epoch;
+    uint32_t epoch, newest_epoch; /* Its own, and the greatest that a table has listed. */
 
     loka_pool_t pool;
     loka_arena_t arena, news;

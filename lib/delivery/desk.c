@@ -1,5 +1,6 @@
 #include "delivery/desk.h"
 
+#include "base/log.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/random.h"
@@ -14,7 +15,7 @@ static const double forget_after_s = 120, sweep_every_s = 5;
 typedef struct {
     loka_link_t link;
     double heard_at_s;
-    bool is_paused, is_busy, is_forgotten;
+    bool is_paused, is_busy, is_forgotten, has_died;
 } session_t;
 
 struct loka_desk {
@@ -82,19 +83,44 @@ static void signal_stranger(loka_desk_t *desk, uint64_t id, uint64_t session,
     loka_link_close(&link);
 }
 
-static void welcome(loka_desk_t *desk, uint64_t id, session_t *session, uint32_t version)
+static void welcome(loka_desk_t *desk, uint64_t id, session_t *session,
+                    const Loka__V1__Batch *hello)
 {
-    if (!session && version == LOKA_WIRE_VERSION) {
+    if (!session && hello->version == LOKA_WIRE_VERSION) {
         const loka_network_t *network = desk->options.network;
         session = LOKA_NEW(session_t);
         loka_link_open(&session->link, id, network->answer, network->context);
         session->link.session = loka_random_next(&desk->options.seed) | 1;
+        session->link.node = hello->node;
         session->heard_at_s = desk->now_s;
         loka_map_put(&desk->sessions, id, session);
     }
     /* With no session, this only tells the caller which version is spoken here. */
     signal_stranger(desk, id, session ? session->link.session : 0,
                     LOKA__V1__SIGNAL__SIGNAL_WELCOME);
+}
+
+static void take_call_from_dead(void *context, const loka_request_t *request)
+{
+    loka_desk_t *desk = context;
+    if (request->address.entity)
+        loka_desk_reply_error(desk, request->origin, LOKA_UNAVAILABLE,
+                              "the caller's node has been declared dead");
+    else
+        desk->options.on_call(desk->options.context, request);
+}
+
+static loka_batch_reader_t reader_for(loka_desk_t *desk, session_t *session)
+{
+    const loka_desk_options_t *options = &desk->options;
+    uint32_t node = session->link.node;
+    if (node && !session->has_died && options->has_died &&
+        options->has_died(options->context, node)) {
+        session->has_died = true;
+        loka_log_line(LOKA_LOG_INFO, "node-%u has gone, so its late calls are refused", node);
+    }
+    return session->has_died ? (loka_batch_reader_t){ desk, take_call_from_dead }
+                             : (loka_batch_reader_t){ options->context, options->on_call };
 }
 
 void loka_desk_receive(loka_desk_t *desk, uint64_t link, loka_slice_t bytes)
@@ -106,7 +132,7 @@ void loka_desk_receive(loka_desk_t *desk, uint64_t link, loka_slice_t bytes)
     session_t *session = loka_map_get(&desk->sessions, link);
     if (batch->signal == LOKA__V1__SIGNAL__SIGNAL_HELLO) {
         if (!desk->is_closed)
-            welcome(desk, link, session, batch->version);
+            welcome(desk, link, session, batch);
         return;
     }
     if (!session || session->link.session != batch->session) {
@@ -119,9 +145,10 @@ void loka_desk_receive(loka_desk_t *desk, uint64_t link, loka_slice_t bytes)
     }
     wake(desk, session)->heard_at_s = desk->now_s;
     if (loka_link_receive(&session->link, batch, !session->is_paused, desk->now_s) &&
-        !desk->is_closed)
-        loka_batch_read(&desk->arena, batch, link,
-                        &(loka_batch_reader_t){ desk->options.context, desk->options.on_call });
+        !desk->is_closed) {
+        loka_batch_reader_t reader = reader_for(desk, session);
+        loka_batch_read(&desk->arena, batch, link, &reader);
+    }
 }
 
 static void forget_silent(loka_desk_t *desk)

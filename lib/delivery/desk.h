@@ -14,6 +14,9 @@ typedef struct {
     void *context;
     void (*on_call)(void *context, const loka_request_t *request);
     void (*on_forgotten)(void *context, uint64_t link); /* Silent for too long, or hung up. */
+    /* May be NULL. Calls to entities from a node that has died are refused, since they could run
+     * after those that their senders have made from their new homes. */
+    bool (*has_died)(void *context, uint32_t node);
 } loka_desk_options_t;
 
 loka_desk_t *loka_desk_new(const loka_desk_options_t *options);

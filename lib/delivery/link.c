@@ -113,6 +113,8 @@ void loka_link_signal(loka_link_t *link, Loka__V1__Signal signal)
     Loka__V1__Batch fields = header(link, signal);
     if (signal == LOKA__V1__SIGNAL__SIGNAL_HELLO || signal == LOKA__V1__SIGNAL__SIGNAL_WELCOME)
         fields.version = LOKA_WIRE_VERSION;
+    if (signal == LOKA__V1__SIGNAL__SIGNAL_HELLO)
+        fields.node = link->node;
     loka_protobuf_append(&link->scratch, &fields.base);
     link->send(link->context, link->id, loka_buffer_slice(&link->scratch));
     mark_confirmed(link);

@@ -12,6 +12,7 @@ typedef struct {
     void (*send)(void *context, uint64_t link, loka_slice_t batch);
     void *context;
     loka_batch_writer_t *writer;
+    uint32_t node; /* The epoch of the end that dials, if that is a node. */
 
     uint64_t sent, acknowledged; /* Our batches. */
     loka_link_batch_t *oldest, *newest, *first_untransmitted;

@@ -58,6 +58,7 @@ static void dial(peer_t *peer)
     const loka_network_t *network = peer->courier->options.network;
     uint64_t id = loka_random_next(&peer->courier->options.seed) | UINT64_C(1) << 63;
     loka_link_open(&peer->link, id, network->send, network->context);
+    peer->link.node = peer->courier->self.epoch;
     network->dial(network->context, id, peer->endpoint);
     enter(peer, PEER_DIALLING);
     prompt(peer);
