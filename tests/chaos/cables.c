@@ -43,3 +43,25 @@ Test(cables, a_node_that_is_cut_off_from_redis_answers_nobody_and_exits_when_it_
     TEST_CONTAINS(service_reap(node, 0).err, "has been declared dead");
     cr_assert(eq(i64, get("clicks", "counter.value").integer, 15));
 }
+
+Test(cables, calls_left_on_a_dead_nodes_cable_do_not_run_after_those_from_the_senders_new_home)
+{
+    service_t *lost = &cluster.nodes[0], *kept = &cluster.nodes[1];
+    traffic_start(0, 1, 2);
+    migrate("sender-0", service_id(lost));
+    migrate("tally-0", service_id(kept));
+    traffic_await_answers();
+
+    /* First it can still store the calls that it makes, and then not. */
+    network_cut(lost, kept->address);
+    int64_t sent = get("sender-0", "sender.sent").integer;
+    TEST_WAIT_UNTIL(get("sender-0", "sender.sent").integer > sent);
+    network_cut(lost, network_everyone);
+    TEST_WAIT_UNTIL(service_status(lost).type == LOKA_VOID);
+    traffic_await_answers();
+
+    /* It has not learned of its death, and gets through to the tally's node again. */
+    network_cut(lost, cluster.redis.address);
+    TEST_WAIT_UNTIL(strstr(test_read(kept->process.err_path), "its late calls are refused"));
+    traffic_check();
+}

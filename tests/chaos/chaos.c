@@ -8,7 +8,7 @@
 
 enum { NAMING = 2, NODES = 3, SERVICES = 1 + NAMING + NODES, FROM_CLIENT = 4, FROM_ENTITIES = 4 };
 enum { FAULTS_BETWEEN_CHECKS = 25 };
-/* Some faults outlast a lease, and some a call's deadline. */
+/* Some faults outlast a call's deadline. */
 static const double timeout_s = 4, longest_fault_s = 6, longest_gap_s = 2, move_every_s = 0.05;
 
 typedef enum { KILL, TERMINATE, PAUSE, ISOLATE, CUT, KINDS } kind_t;
@@ -171,6 +171,7 @@ Test(chaos, nothing_answered_is_lost_and_nothing_runs_twice_or_out_of_order, .fi
     victims[0].service = &cluster.redis;
     for (size_t i = 1; i < SERVICES; i++)
         victims[i].service = i <= NAMING ? &cluster.naming[i - 1] : &cluster.nodes[i - 1 - NAMING];
+    setenv("LOKA_LEASE", "1000", true); /* The shortest, so that more faults outlast it. */
     network_build(NAMING, NODES);
     cluster_start(NAMING, NODES);
     TEST_LOKA_OK("apply", world_with("{}", TEST_WORDS(TRAFFIC_COMPONENTS)));

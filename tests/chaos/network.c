@@ -67,7 +67,8 @@ void network_cut(const service_t *service, const char *address)
 {
     run_nft(
         service->network,
-        test_format("table ip cut {\n"
+        test_format("flush ruleset\n"
+                    "table ip cut {\n"
                     "  chain arriving { type filter hook input priority 0; ip saddr %1$s drop; }\n"
                     "  chain leaving { type filter hook output priority 0; ip daddr %1$s drop; }\n"
                     "}\n",

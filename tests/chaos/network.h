@@ -11,7 +11,8 @@ void network_build(int naming, int nodes);
 extern const char network_client[];
 extern const char network_everyone[];
 
-/* Packets between the two vanish, so neither side sees its connections close. */
+/* Packets between the two vanish, so neither side sees its connections close. Replaces the
+ * service's last cut. */
 void network_cut(const service_t *service, const char *address);
 void network_mend(const service_t *service);
 

@@ -52,7 +52,7 @@ Test(storage, a_redis_that_could_lose_data_is_refused_with_the_setting_named)
     }
 }
 
-/* Changes the record of the entity ARGV[1] by the Lua expression that follows, and prints it. */
+/* Changes the entity's record by a Lua expression, and returns the hash of the result. */
 static const char *damage(const char *name, const char *change)
 {
     return REDIS(
@@ -89,11 +89,10 @@ Test(storage, a_damaged_record_is_named_and_set_aside_and_the_world_opens)
     service_launch(&cluster.nodes[0]);
     cluster_await(1);
     assert_counters_untouched(20);
-    const char *kept = REDIS("EVAL",
-                             "local kept = redis.call('HVALS', 'loka:damaged')\n"
-                             "for i = 1, #kept do kept[i] = redis.sha1hex(kept[i]) end\n"
-                             "return kept",
-                             "0");
+    const char *script = "local kept = redis.call('HVALS', 'loka:damaged')\n"
+                         "for i = 1, #kept do kept[i] = redis.sha1hex(kept[i]) end\n"
+                         "return kept";
+    const char *kept = REDIS("EVAL", script, "0");
     for (size_t i = 0; i < LOKA_COUNT(harms); i++) {
         TEST_CONTAINS(test_read(cluster.nodes[0].process.err_path),
                       test_format("record of '%s' cannot be read", harms[i].name));
@@ -153,12 +152,9 @@ static long megabytes_in(const char *folder)
 
 static long megabytes_of_journal(void)
 {
-    const char *bytes = REDIS("EVAL",
-                              "local journal = redis.call('KEYS', 'loka:journal:*')[1]\n"
-                              "return journal and redis.call('MEMORY', 'USAGE', journal, "
-                              "'SAMPLES', 0) or 0",
-                              "0");
-    return strtol(bytes, NULL, 10) >> 20;
+    const char *script = "local key = redis.call('KEYS', 'loka:journal:*')[1]\n"
+                         "return key and redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0) or 0";
+    return strtol(REDIS("EVAL", script, "0"), NULL, 10) >> 20;
 }
 
 Test(storage, the_journal_and_redis_files_stay_bounded_under_steady_writing)

@@ -96,7 +96,7 @@ static int64_t last_answered_of(const char *sender)
 
 void traffic_await_answers(void)
 {
-    int64_t made[STREAMS_MAX];
+    int64_t made[STREAMS_MAX] = { 0 };
     for (size_t i = 0; i < streams.count; i++) {
         const stream_t *stream = &streams.items[i];
         made[i] =
