@@ -16,8 +16,8 @@ typedef struct {
 
 typedef struct {
     loka_map_slot_t *slots;
-    const char **names; /* Beside the slots, in a map by name. */
     size_t count, capacity;
+    bool is_named; /* Then each slot has its name after it, in the same cache line. */
 } loka_map_t;
 
 typedef struct {

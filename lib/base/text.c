@@ -14,7 +14,14 @@ bool loka_text_is_valid(loka_slice_t text)
 
 loka_status_t loka_name_check(const char *name, loka_error_t *error)
 {
-    size_t size = strlen(name);
+    /* Every call checks two names, and one pass settles nearly all of them. */
+    size_t size = 0;
+    while (name[size] >= ' ' && name[size] <= '~' && name[size] != '/')
+        size++;
+    if (!name[size] && size >= 1 && size <= LOKA_NAME_MAX)
+        return LOKA_OK;
+
+    size = strlen(name);
     if (size < 1 || size > LOKA_NAME_MAX)
         return loka_error_set(error, LOKA_BAD_ARGUMENT, "a name must be 1 to %d bytes, not %zu",
                               LOKA_NAME_MAX, size);

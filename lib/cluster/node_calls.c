@@ -105,6 +105,21 @@ static bool is_addressed(const loka_node_t *node, const loka_entity_t *entity,
     return entity && request->address.placement == node_placement(node, resident_of(entity));
 }
 
+/* Whether a call that is not addressed to an entity here never will be. That is so once the node
+ * has heard of its placement, or has had a commit since it came, and every departure is stored. */
+static bool is_astray(const loka_node_t *node, const loka_request_t *request, uint64_t commit)
+{
+    return (request->address.placement <= node->seen || commit <= node->ledger.committed) &&
+           node->servers[request->address.server % LOKA_SERVERS].state != SERVER_WANTED &&
+           !node->ledger.flying.has_departures;
+}
+
+static void send_back(loka_node_t *node, const loka_request_t *request)
+{
+    node_reply(node, request->origin, LOKA_MOVED, (loka_slice_t){ 0 },
+               node->ledger.last_destruction);
+}
+
 static void park(loka_node_t *node, parking_t *parking, const loka_request_t *request)
 {
     if (node->parked_count == PARKED_MAX) {
@@ -118,7 +133,8 @@ static void park(loka_node_t *node, parking_t *parking, const loka_request_t *re
     }
     loka_message_t *call = loka_message_new(&node->pool, LOKA_MESSAGE_CALL, request);
     call->needs = node->cause;
-    call->ticket = node_want_commit(node);
+    call->ticket =
+        request->address.placement > node->seen ? node_want_commit(node) : node->ledger.open;
     call->time_s = node->now.steady_s + request->timeout_ms * 1e-3;
     loka_queue_push(&parking->calls, call);
     node->parked_count++;
@@ -133,28 +149,27 @@ void node_take_call(void *context, const loka_request_t *request)
     }
     loka_entity_t *entity = node_find(node, request->address.entity);
     parking_t *parking = loka_map_get(&node->parked, request->address.entity);
-    if (!parking && is_addressed(node, entity, request) && loka_entity_is_ready(entity))
+    bool is_here = is_addressed(node, entity, request);
+    if (!parking && is_here && loka_entity_is_ready(entity))
         run_call(node, entity, request);
+    else if (!parking && !is_here && is_astray(node, request, node->ledger.open))
+        send_back(node, request);
     else
         park(node, parking, request);
 }
 
-/* A call is sent back only after a commit that began after it came. By then the node has heard of
- * every placement that the caller can have heard of, so this one will never be right here. */
+/* True when the call has had its reply. */
 static bool resume(loka_node_t *node, const loka_message_t *call)
 {
     const loka_request_t *request = &call->request;
     loka_entity_t *entity = node_find(node, request->address.entity);
     bool is_here = is_addressed(node, entity, request);
-    server_state_t server = node->servers[request->address.server % LOKA_SERVERS].state;
     node->cause = call->needs;
     bool is_over = true;
     if (is_here && loka_entity_is_ready(entity))
         run_call(node, entity, request);
-    else if (!is_here && call->ticket <= node->ledger.committed && server != SERVER_WANTED &&
-             !node->ledger.flying.has_departures)
-        node_reply(node, request->origin, LOKA_MOVED, (loka_slice_t){ 0 },
-                   node->ledger.last_destruction);
+    else if (!is_here && is_astray(node, request, call->ticket))
+        send_back(node, request);
     else if (node->now.steady_s >= call->time_s)
         node_reply_error(node, request->origin, LOKA_UNAVAILABLE,
                          "the entity was not ready in time");

@@ -221,11 +221,12 @@ static loka_status_t make_state(loka_turn_t *turn, change_t *change, size_t inde
     const loka_part_t *part = &change->after->parts[index];
     const loka_class_t *class = part->class;
     int old = change->origin[index];
-    const loka_part_t *from = change->before && old >= 0 ? &change->before->parts[old] : NULL;
+    bool goes_on = change->before && old >= 0;
     void *state = change->states[index] =
         loka_arena_allocate(&turn->realm->arena, class->state_size);
 
-    if (from && from->class == class) {
+    if (goes_on && change->before->parts[old].class == class) {
+        const loka_part_t *from = &change->before->parts[old];
         memcpy(state, loka_turn_peek(turn, (size_t)old), class->state_size);
         for (size_t i = 0; loka_part_is_lent(part) && i < class->attribute_count; i++) {
             const loka_attribute_t *attribute = &class->component->attributes[i];
@@ -237,7 +238,7 @@ static loka_status_t make_state(loka_turn_t *turn, change_t *change, size_t inde
         return LOKA_OK;
     }
     memcpy(state, part->initial, class->state_size);
-    if (from)
+    if (goes_on)
         return carry_by_name(turn, (size_t)old, part, state);
 
     if (change->before)
