@@ -16,7 +16,7 @@ static const double syncing_s = 5;
 
 typedef struct stream {
     loka_frame_writer_t writer;
-    uint64_t sequence;
+    uint64_t first_sequence, sequence;
     double sent_at_s, asked_at_s;
     bool is_filled, holds_removals, is_due;
     char *topic;
@@ -108,7 +108,7 @@ void node_on_subscription(void *context, loka_slice_t topic, bool wanted)
         stream = loka_heap_zeroed(sizeof *stream + topic.size);
         memcpy(stream->name, name, topic.size);
         stream->topic = loka_heap_format("%s/", name);
-        stream->sequence = publisher->frames += 2;
+        stream->first_sequence = stream->sequence = publisher->frames += 2;
         loka_names_put(&publisher->streams, stream->name, stream);
     }
     if (wanted) {
@@ -148,7 +148,7 @@ static void put_entity(loka_node_t *node, loka_buffer_t *out, const loka_entity_
                                               : NULL });
 }
 
-/* An update's `ticket` tells whether it is a removal. */
+/* An update's `ticket` tells whether it is a removal, and its origin which stream it is for. */
 static void hold_piece(loka_node_t *node, resident_t *resident, const stream_t *stream,
                        bool is_removal)
 {
@@ -157,6 +157,7 @@ static void hold_piece(loka_node_t *node, resident_t *resident, const stream_t *
         &(loka_request_t){ stream->name, .arguments = loka_buffer_slice(&node->publisher.piece) });
     update->sender = resident->id;
     update->ticket = is_removal;
+    update->request.origin.id = stream->first_sequence;
     update->needs = resident->needs;
     resident->has_held_update = true;
     node_post(node, update);
@@ -230,7 +231,8 @@ void node_publish(loka_node_t *node, const loka_message_t *message)
     loka_entity_t *entity = node_find(node, message->sender);
     if (entity)
         resident_of(entity)->has_held_update = false;
-    if (stream)
+    /* What changed while nobody watched is only in snapshots, which an older update would undo. */
+    if (stream && stream->first_sequence == request->origin.id)
         loka_buffer_append(&writer_for(node, stream, message->ticket)->pieces,
                            request->arguments.data, request->arguments.size);
 }
