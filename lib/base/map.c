@@ -121,6 +121,11 @@ void *loka_map_next(const loka_map_t *map, size_t *cursor)
     return NULL;
 }
 
+const char *loka_names_name_at(const loka_names_t *names, size_t cursor)
+{
+    return name_at(&names->map, cursor - 1);
+}
+
 void *loka_map_list(const loka_map_t *map)
 {
     void **items = loka_heap_zeroed((map->count + 1) * sizeof *items);

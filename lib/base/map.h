@@ -57,6 +57,8 @@ void loka_names_free(loka_names_t *names);
 
 /* The next item from `*cursor` on, or NULL. */
 void *loka_map_next(const loka_map_t *map, size_t *cursor);
+/* The name of the item that loka_map_next gave when it left this cursor. */
+const char *loka_names_name_at(const loka_names_t *names, size_t cursor);
 /* Every item, in an array for free() that ends with NULL: for loops that change the map. */
 void *loka_map_list(const loka_map_t *map);
 

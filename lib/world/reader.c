@@ -27,9 +27,8 @@ loka_status_t loka_read_map(loka_reader_t *reader, const loka_yaml_t *node, cons
 const char *loka_reader_hint(loka_reader_t *reader, const loka_names_t *names, const char *wanted)
 {
     loka_suggestion_t suggestion = { wanted };
-    for (size_t i = 0; i < names->map.capacity; i++)
-        if (names->map.slots[i].item)
-            loka_suggestion_offer(&suggestion, names->map.names[i]);
+    for (size_t cursor = 0; loka_map_next(&names->map, &cursor);)
+        loka_suggestion_offer(&suggestion, loka_names_name_at(names, cursor));
     return loka_arena_format(&reader->world->arena, "%s", loka_suggestion_hint(&suggestion));
 }
 
