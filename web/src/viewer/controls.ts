@@ -196,6 +196,8 @@ export class Controls implements Actor {
     private pick(): Hit | undefined {
         const { things, rooms } = this.world;
         this.ray();
+        // What has come or moved since the last frame is not yet where it belongs.
+        things.object.updateMatrixWorld();
         const hits = this.raycaster.intersectObjects([things.object, rooms.floors]);
         const nearest = hits.find(({ object }) => isShown(object));
         return nearest && { point: nearest.point, thing: things.owning(nearest.object) };

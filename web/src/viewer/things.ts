@@ -1,5 +1,5 @@
 /** Every entity that has a place, from all the watched environments, as one scene graph. */
-import { Color, Group, type Object3D } from "three";
+import { Color, Group, type Object3D, type Vector3 } from "three";
 import type { Entity, Replica } from "../client/replica";
 import { Signal } from "../client/signal";
 import { greatest, type Activity, type Actor } from "./activity";
@@ -11,6 +11,8 @@ import { Thing } from "./thing";
  * this long between the two.
  */
 const CROSSING_MS = 400;
+/** Avatars pass through each other, and one this near would fill the view. */
+const TOO_NEAR_M = 0.6;
 const STRANGER: Person = { label: "someone", color: new Color("#ffc46b") };
 
 export class Things implements Actor {
@@ -29,6 +31,8 @@ export class Things implements Actor {
     /** This visitor's avatars, now and on earlier links. */
     private readonly ownNames = new Set<string>();
     private pointedAt: Thing | undefined;
+
+    constructor(private readonly eye: Vector3) {}
 
     follow(replica: Replica): void {
         this.replicas.set(replica.environment, replica);
@@ -87,7 +91,14 @@ export class Things implements Actor {
     }
 
     step(elapsedS: number, timeS: number): Activity {
-        return greatest([...this.byId.values()].map((thing) => thing.step(elapsedS, timeS)));
+        const activities = [...this.byId.values()].map((thing) => thing.step(elapsedS, timeS));
+        for (const thing of this.byId.values()) thing.object.visible = !this.isInTheWay(thing);
+        return greatest(activities);
+    }
+
+    private isInTheWay(thing: Thing): boolean {
+        if (this.ownNames.has(thing.name)) return true;
+        return thing.has("avatar") && thing.worldPosition().distanceTo(this.eye) < TOO_NEAR_M;
     }
 
     private arrive(entity: Entity): void {
@@ -141,7 +152,6 @@ export class Things implements Actor {
     }
 
     private refresh(thing: Thing): void {
-        thing.object.visible = !this.ownNames.has(thing.name);
         this.attach(thing);
         thing.refresh({ holder: this.holderOf(thing), isPointedAt: thing === this.pointedAt });
         this.changed.emit();

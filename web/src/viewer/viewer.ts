@@ -24,7 +24,7 @@ export interface Sighting {
 }
 
 export class Viewer {
-    private readonly things = new Things();
+    private readonly things: Things;
     private readonly sparkles = new Sparkles();
     private readonly rooms: Rooms;
     private readonly walker: Walker;
@@ -38,6 +38,7 @@ export class Viewer {
         private readonly stage: Stage,
         private readonly hud: Hud,
     ) {
+        this.things = new Things(stage.camera.position);
         this.rooms = new Rooms(client);
         this.walker = new Walker(client, stage.camera, this.rooms, () => {
             stage.invalidate();
