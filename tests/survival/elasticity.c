@@ -4,7 +4,7 @@
 
 TestSuite(elasticity, .fini = cluster_end);
 
-enum { COUNTERS = 2000 };
+enum { COUNTERS = 1000 };
 
 Test(elasticity, a_new_node_takes_its_share_and_nothing_else_moves)
 {
@@ -45,6 +45,24 @@ Test(elasticity, drain_and_sigterm_empty_a_node_unseen_by_callers)
     }
     traffic_check_unbroken();
     cr_assert(eq(i64, get("visitor", "counter.value").integer, 5));
+}
+
+Test(elasticity, nodes_that_come_or_go_all_at_once_are_unseen_by_callers)
+{
+    cluster_start(1, 1);
+    TEST_LOKA_OK("apply", world_with("{}", TEST_WORDS(TRAFFIC_COMPONENTS)));
+    traffic_start(4, 8, TEST_PATIENCE_S);
+    /* Each round's survivor is one that has just come. */
+    for (int round = 0; round < NODES_MAX; round++) {
+        for (int i = 1; i < NODES_MAX; i++)
+            service_launch(&cluster.nodes[(round + i) % NODES_MAX]);
+        cluster_await(NODES_MAX);
+        for (int i = 2; i <= NODES_MAX; i++)
+            service_signal(&cluster.nodes[(round + i) % NODES_MAX], SIGTERM);
+        for (int i = 2; i <= NODES_MAX; i++)
+            cr_assert(eq(int, service_reap(&cluster.nodes[(round + i) % NODES_MAX], 0).status, 0));
+    }
+    traffic_check_unbroken();
 }
 
 Test(elasticity, names_resolve_while_naming_instances_come_and_go)

@@ -62,7 +62,7 @@ Test(quarantine, a_null_dereference_is_named_and_does_not_spread)
 
 Test(quarantine, an_endless_loop_is_named_and_does_not_spread)
 {
-    assert_contained("hang", " s");
+    assert_contained("hang", "hung");
 }
 
 Test(quarantine, a_crashing_job_is_named_and_does_not_spread)
