@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "rules/rules.h"
 #include "world/files.h"
 
 #include <errno.h>
@@ -16,13 +17,13 @@ enum { SOURCE_MAX = 16 << 20, CODE_MAX = 3 << 20, HASH_SIZE = 16, COMPLAINTS_MAX
 
 /* The public headers travel inside the program, so that it works wherever it is installed. */
 extern const char loka_component_h[], loka_geometry_h[], loka_status_h[], loka_value_h[];
+extern const char loka_rules_h[];
 
 static const struct {
     const char *name, *text;
 } headers[] = {
-    { "component.h", loka_component_h },
-    { "geometry.h", loka_geometry_h },
-    { "status.h", loka_status_h },
+    { "component.h", loka_component_h }, { "geometry.h", loka_geometry_h },
+    { "rules.h", loka_rules_h },         { "status.h", loka_status_h },
     { "value.h", loka_value_h },
 };
 
@@ -57,8 +58,28 @@ static void absorb(crypto_generichash_state *state, loka_slice_t bytes)
     crypto_generichash_update(state, bytes.data, bytes.size);
 }
 
+/* The C of a .rules file. Its faults go to `complaints`, as the C compiler's do. */
+static loka_status_t translate(loka_arena_t *arena, const char *path, loka_slice_t *c,
+                               loka_buffer_t *complaints, loka_error_t *error)
+{
+    loka_slice_t text;
+    LOKA_TRY(loka_file_read(arena, path, SOURCE_MAX, &text, error));
+    const char *name = basename(path);
+    loka_buffer_t out = { 0 };
+    loka_rules_fault_t fault;
+    if (loka_rules_translate(loka_arena_copy(arena, name, strcspn(name, ".")), text, &out,
+                             &fault)) {
+        if (complaints)
+            loka_buffer_print(complaints, "%s:%zu: %s\n", path, fault.line, fault.error.message);
+        return loka_error_set(error, LOKA_BAD_ARGUMENT, "it does not compile");
+    }
+    *c = (loka_slice_t){ loka_arena_copy(arena, out.data, out.size), out.size };
+    loka_buffer_free(&out);
+    return LOKA_OK;
+}
+
 static loka_status_t hash_sources(loka_arena_t *arena, const loka_sources_t *sources,
-                                  const char **out, loka_error_t *error)
+                                  const char **out, loka_buffer_t *complaints, loka_error_t *error)
 {
     crypto_generichash_state state;
     crypto_generichash_init(&state, NULL, 0, HASH_SIZE);
@@ -67,8 +88,10 @@ static loka_status_t hash_sources(loka_arena_t *arena, const loka_sources_t *sou
     for (size_t i = 0; i < LOKA_COUNT(flags); i++)
         absorb(&state, loka_slice_of(flags[i]));
     for (size_t i = 0; i < sources->count; i++) {
-        loka_slice_t text;
-        LOKA_TRY(loka_file_read(arena, sources->paths[i], SOURCE_MAX, &text, error));
+        loka_slice_t text = { "" };
+        LOKA_TRY(loka_has_ending(sources->paths[i], ".rules")
+                     ? translate(arena, sources->paths[i], &text, complaints, error)
+                     : loka_file_read(arena, sources->paths[i], SOURCE_MAX, &text, error));
         absorb(&state, loka_slice_of(basename(sources->paths[i])));
         absorb(&state, text);
     }
@@ -89,11 +112,28 @@ static loka_status_t write_headers(loka_arena_t *arena, const char *workshop, lo
     return LOKA_OK;
 }
 
+/* The path goes in only now, so that the hash is the same from wherever the world is named. */
+static loka_status_t write_rules(loka_arena_t *arena, const char *path, const char *workshop,
+                                 loka_buffer_t *complaints, loka_error_t *error)
+{
+    loka_slice_t c = { "" };
+    LOKA_TRY(translate(arena, path, &c, complaints, error));
+    loka_buffer_t file = { 0 };
+    loka_buffer_print(&file, "#line 1 \"");
+    for (const char *at = path; *at; at++)
+        loka_buffer_print(&file, "\\%03o", (unsigned char)*at);
+    loka_buffer_print(&file, "\"\n%s", (const char *)c.data);
+    loka_status_t status = loka_file_write(loka_arena_format(arena, "%s/rules.c", workshop),
+                                           loka_buffer_slice(&file), error);
+    loka_buffer_free(&file);
+    return status;
+}
+
 static const char **command(loka_arena_t *arena, const loka_sources_t *sources,
                             const char *workshop, const char *output)
 {
     const char **words =
-        LOKA_ARENA_NEW(arena, const char *, LOKA_COUNT(flags) + sources->count + 7);
+        LOKA_ARENA_NEW(arena, const char *, LOKA_COUNT(flags) + sources->count + 9);
     size_t count = 0;
     words[count++] = "cc";
     for (size_t i = 0; i < LOKA_COUNT(flags); i++)
@@ -106,6 +146,11 @@ static const char **command(loka_arena_t *arena, const loka_sources_t *sources,
         const char *path = sources->paths[i];
         if (loka_has_ending(path, ".c")) /* cc takes a leading - or @ for an option. */
             words[count++] = strchr("-@", *path) ? loka_arena_format(arena, "./%s", path) : path;
+        if (loka_has_ending(path, ".rules")) {
+            words[count++] = "-iquote";
+            words[count++] = loka_folder_of(arena, path);
+            words[count++] = loka_arena_format(arena, "%s/rules.c", workshop);
+        }
     }
     words[count++] = "-lm";
     words[count] = NULL;
@@ -123,7 +168,7 @@ static loka_status_t run(const char **words, const char *log, loka_error_t *erro
     posix_spawn_file_actions_destroy(&actions);
     if (failure)
         return loka_error_set(error, LOKA_FAILED,
-                              "cannot run cc: %s; components in C need a compiler",
+                              "cannot run cc: %s; components in C or rules need a compiler",
                               strerror(failure));
     int ending = -1;
     while (waitpid(pid, &ending, 0) < 0 && errno == EINTR)
@@ -137,6 +182,8 @@ static loka_status_t build(loka_arena_t *arena, const loka_sources_t *sources, c
     const char *output = loka_arena_format(arena, "%s/component.so", workshop);
     const char *log = loka_arena_format(arena, "%s/log", workshop);
     LOKA_TRY(write_headers(arena, workshop, error));
+    if (loka_has_ending(sources->paths[0], ".rules"))
+        LOKA_TRY(write_rules(arena, sources->paths[0], workshop, complaints, error));
     loka_status_t status = run(command(arena, sources, workshop, output), log, error);
     loka_slice_t said;
     if (status != LOKA_OK && loka_file_read(arena, log, SOURCE_MAX, &said, NULL) == LOKA_OK)
@@ -152,7 +199,7 @@ static loka_status_t build(loka_arena_t *arena, const loka_sources_t *sources, c
 loka_status_t loka_compile(loka_arena_t *arena, const loka_sources_t *sources, const char **hash,
                            loka_slice_t *code, loka_buffer_t *complaints, loka_error_t *error)
 {
-    LOKA_TRY(hash_sources(arena, sources, hash, error));
+    LOKA_TRY(hash_sources(arena, sources, hash, complaints, error));
     const char *cached =
         sources->cache ? loka_arena_format(arena, "%s/%s.so", sources->cache, *hash) : NULL;
     if (cached && loka_file_read(arena, cached, CODE_MAX, code, NULL) == LOKA_OK)
@@ -168,7 +215,8 @@ loka_status_t loka_compile(loka_arena_t *arena, const loka_sources_t *sources, c
 
     /* A file saved while cc ran must not leave its code under the old hash. */
     const char *hash_now;
-    if (status == LOKA_OK && cached && hash_sources(arena, sources, &hash_now, NULL) == LOKA_OK &&
+    if (status == LOKA_OK && cached &&
+        hash_sources(arena, sources, &hash_now, NULL, NULL) == LOKA_OK &&
         !strcmp(hash_now, *hash) && loka_folder_make(sources->cache, NULL) == LOKA_OK)
         loka_file_write(cached, *code, NULL);
     return status;

@@ -1,4 +1,4 @@
-/* Turns a world's C into a shared object, with the system's `cc`. */
+/* Turns a world's C and rules into a shared object, with the system's `cc`. */
 #ifndef LOKA_WORLD_COMPILER_H
 #define LOKA_WORLD_COMPILER_H
 
@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 
 typedef struct {
-    const char *const *paths; /* C files, and the headers that they may include. */
+    const char *const *paths; /* C files or one .rules file, then the headers they may include. */
     size_t count;
     const char *cache; /* A folder; may be NULL. */
 } loka_sources_t;

@@ -94,7 +94,7 @@ static loka_status_t add_component(loka_world_t *world, const char *path, const 
                                    loka_buffer_t *faults, loka_error_t *error)
 {
     loka_arena_t *arena = &world->arena;
-    if (loka_has_ending(path, ".rules") || loka_has_ending(path, ".lua"))
+    if (loka_has_ending(path, ".lua"))
         return loka_error_set(error, LOKA_BAD_ARGUMENT,
                               "%s components are not supported by this version of Loka",
                               strrchr(path, '.'));
@@ -102,9 +102,9 @@ static loka_status_t add_component(loka_world_t *world, const char *path, const 
     paths_t paths = { 0 };
     if (loka_is_folder(path)) {
         gather(arena, path, ".c", &paths);
-    } else if (loka_has_ending(path, ".c")) {
+    } else if (loka_has_ending(path, ".c") || loka_has_ending(path, ".rules")) {
         LOKA_PUSH(paths, path);
-        name[strlen(name) - 2] = 0;
+        *strrchr(name, '.') = 0;
     }
     if (!paths.count)
         return LOKA_OK;
@@ -127,8 +127,10 @@ static bool add_components(loka_world_t *world, const char *cache, loka_buffer_t
     for (const char **name = loka_folder_list(&world->arena, folder); *name; name++) {
         const char *path = loka_arena_format(&world->arena, "%s/%s", folder, *name);
         loka_error_t error;
+        size_t said = faults->size;
         if (add_component(world, path, cache, faults, &error) != LOKA_OK) {
-            loka_buffer_print(faults, "%s:1: %s\n", path, error.message);
+            if (faults->size == said) /* A compiler's own words have the right line. */
+                loka_buffer_print(faults, "%s:1: %s\n", path, error.message);
             are_sound = false;
         }
     }

@@ -85,10 +85,8 @@ Test(compiling, a_component_must_have_its_files_name)
     TEST_CONTAINS(read_faults(world_with("gate.c", door_with("", ""))), "gate_component");
 }
 
-Test(compiling, rules_and_lua_are_named_as_unsupported)
+Test(compiling, lua_is_named_as_unsupported)
 {
     TEST_CONTAINS(read_faults(world_with("door.lua", "return {}")),
                   "door.lua:1: .lua components are not supported");
-    TEST_CONTAINS(read_faults(world_with("door.rules", "")),
-                  "door.rules:1: .rules components are not supported");
 }

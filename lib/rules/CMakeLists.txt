@@ -1,0 +1,1 @@
+loka_library(rules USES base)
