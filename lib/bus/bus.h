@@ -13,7 +13,7 @@ typedef struct {
     uv_loop_t *loop;
     loka_keys_t keys;
     size_t frame_max; /* For what callers send here; LOKA_FRAME_MAX by default. */
-    /* Whether a tcp:// peer may connect, besides holders of this process's own pair. */
+    /* Whether a tcp:// peer may make calls, besides holders of this process's own pair. */
     bool (*admits)(void *context, const char *public_key);
     void *context;
 } loka_bus_options_t;
@@ -23,6 +23,8 @@ loka_bus_t *loka_bus_new(const loka_bus_options_t *options, loka_error_t *error)
 void loka_bus_destroy(loka_bus_t **bus);
 
 const loka_network_t *loka_bus_network(const loka_bus_t *bus);
+/* Only follows and subscribes, on sockets of its own, whose frames go to `on_tap_frame`. */
+const loka_network_t *loka_bus_tap_network(const loka_bus_t *bus);
 
 /* Binds the socket for calls, or for streams. A port of `*` picks a free one. Returns the endpoint
  * as bound, which the bus owns; NULL on failure. Each may be called again for another endpoint. */

@@ -10,13 +10,17 @@
 enum { ENFORCE_DOMAIN = 93 };
 enum { KEY_BYTES = 32 };
 /* The parts of a ZAP request. */
-enum { ZAP_VERSION, ZAP_REQUEST, ZAP_ADDRESS = 3, ZAP_MECHANISM = 5, ZAP_KEY, ZAP_PARTS };
+enum { ZAP_VERSION, ZAP_REQUEST, ZAP_DOMAIN, ZAP_ADDRESS, ZAP_MECHANISM = 5, ZAP_KEY, ZAP_PARTS };
 
-static bool admits(const loka_gate_t *gate, const char *key)
+static const char calls_domain[] = "calls", streams_domain[] = "streams";
+
+/* Streams carry every environment, so only the cluster's own key opens them. */
+static bool admits(const loka_gate_t *gate, loka_slice_t domain, const char *key)
 {
     const loka_bus_options_t *options = &gate->options;
     return !strcmp(key, options->keys.public_key) ||
-           (options->admits && options->admits(options->context, key));
+           (loka_slice_equal(domain, loka_slice_of(calls_domain)) && options->admits &&
+            options->admits(options->context, key));
 }
 
 static void on_zap_request(loka_socket_t *handler, zmq_msg_t *parts, size_t count)
@@ -28,7 +32,7 @@ static void on_zap_request(loka_socket_t *handler, zmq_msg_t *parts, size_t coun
     bool admitted = loka_slice_equal(loka_part_slice(&parts[ZAP_MECHANISM]), loka_slice_of("NULL"));
     if (count == ZAP_PARTS && zmq_msg_size(&parts[ZAP_KEY]) == KEY_BYTES) {
         zmq_z85_encode(key, zmq_msg_data(&parts[ZAP_KEY]), KEY_BYTES);
-        admitted = admits(handler->owner, key);
+        admitted = admits(handler->owner, loka_part_slice(&parts[ZAP_DOMAIN]), key);
     }
     if (!admitted) {
         loka_slice_t address = loka_part_slice(&parts[ZAP_ADDRESS]);
@@ -95,7 +99,10 @@ loka_status_t loka_gate_bind(loka_gate_t *gate, loka_socket_t *socket, const cha
         LOKA_TRY(start_handler(gate, socket->sockets, error));
         LOKA_TRY(
             set_key(socket, ZMQ_CURVE_SECRETKEY, gate->options.keys.secret_key, endpoint, error));
-        loka_socket_set_bytes(socket, ZMQ_ZAP_DOMAIN, loka_slice_of("loka"));
+        int type = 0;
+        zmq_getsockopt(socket->handle, ZMQ_TYPE, &type, &(size_t){ sizeof type });
+        loka_socket_set_bytes(socket, ZMQ_ZAP_DOMAIN,
+                              loka_slice_of(type == ZMQ_ROUTER ? calls_domain : streams_domain));
         loka_socket_set(socket, ENFORCE_DOMAIN, true);
     }
     /* Each listener keeps the options that it was bound with, so one socket can have both kinds. */

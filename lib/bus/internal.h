@@ -6,17 +6,24 @@
 #include "base/map.h"
 #include "bus/gate.h"
 
+/* A set of SUB sockets, which all subscribe to the same topics. */
+typedef struct {
+    loka_bus_t *bus;
+    loka_on_message_t *on_frame;
+    loka_names_t followed; /* By endpoint. */
+    loka_names_t topics;
+} loka_subscriber_t;
+
 struct loka_bus {
     loka_sockets_t sockets;
     loka_gate_t gate;
-    loka_network_t network;
+    loka_network_t network, tap_network;
     loka_machine_t machine;
 
     loka_socket_t *calls, *streams; /* ROUTER and XPUB, once served. */
     loka_map_t dialled;             /* DEALERs, by link. */
-    loka_names_t followed;          /* SUBs, by endpoint. */
-    loka_names_t topics;            /* What each of those subscribes to. */
-    loka_arena_t endpoints;         /* As bound. */
+    loka_subscriber_t mirrors, tap;
+    loka_arena_t endpoints; /* As bound. */
 
     const zmq_msg_t *request; /* During `on_request`. */
     uint64_t inputs;          /* Handed to the machine so far. */

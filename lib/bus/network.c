@@ -50,6 +50,15 @@ static void on_frame(loka_socket_t *socket, zmq_msg_t *parts, size_t count)
     bus->machine.on_frame(bus->machine.context, loka_part_slice(&parts[1]));
 }
 
+static void on_tap_frame(loka_socket_t *socket, zmq_msg_t *parts, size_t count)
+{
+    loka_bus_t *bus = socket->owner;
+    if (count != 2 || !bus->machine.on_tap_frame)
+        return;
+    bus->inputs++;
+    bus->machine.on_tap_frame(bus->machine.context, loka_part_slice(&parts[1]));
+}
+
 static void on_subscription(loka_socket_t *socket, zmq_msg_t *parts, size_t count)
 {
     loka_bus_t *bus = socket->owner;
@@ -132,36 +141,59 @@ static void publish(void *context, const char *topic, loka_slice_t frame)
 }
 
 /* A socket for each publisher, so that one can be replaced without disturbing the others. */
-static void follow(void *context, const char *endpoint, bool wanted)
+static void follow_with(void *context, const char *endpoint, bool wanted)
 {
-    loka_bus_t *bus = context;
-    loka_socket_close(loka_names_remove(&bus->followed, endpoint), 0);
-    loka_socket_t *socket = wanted ? open_caller(bus, ZMQ_SUB, on_frame, endpoint) : NULL;
+    loka_subscriber_t *subscriber = context;
+    loka_socket_close(loka_names_remove(&subscriber->followed, endpoint), 0);
+    loka_socket_t *socket =
+        wanted ? open_caller(subscriber->bus, ZMQ_SUB, subscriber->on_frame, endpoint) : NULL;
     if (!socket)
         return;
     loka_socket_set(socket, ZMQ_SNDHWM, 0); /* Subscriptions count against it. */
     const char *topic;
-    LOKA_NAMES_EACH (topic, &bus->topics)
+    LOKA_NAMES_EACH (topic, &subscriber->topics)
         loka_socket_set_bytes(socket, ZMQ_SUBSCRIBE, loka_slice_of(topic));
-    loka_names_put(&bus->followed, socket->endpoint, socket);
-    connect_caller(bus, socket);
+    loka_names_put(&subscriber->followed, socket->endpoint, socket);
+    connect_caller(subscriber->bus, socket);
 }
 
-static void subscribe(void *context, const char *topic, bool wanted)
+static void subscribe_with(void *context, const char *topic, bool wanted)
 {
-    loka_bus_t *bus = context;
-    if (wanted == (loka_names_get(&bus->topics, topic) != NULL))
+    loka_subscriber_t *subscriber = context;
+    if (wanted == (loka_names_get(&subscriber->topics, topic) != NULL))
         return;
     loka_socket_t *socket;
-    LOKA_NAMES_EACH (socket, &bus->followed)
+    LOKA_NAMES_EACH (socket, &subscriber->followed)
         loka_socket_set_bytes(socket, wanted ? ZMQ_SUBSCRIBE : ZMQ_UNSUBSCRIBE,
                               loka_slice_of(topic));
     if (wanted) {
         char *copy = loka_heap_text(topic);
-        loka_names_put(&bus->topics, copy, copy);
+        loka_names_put(&subscriber->topics, copy, copy);
     } else {
-        free(loka_names_remove(&bus->topics, topic));
+        free(loka_names_remove(&subscriber->topics, topic));
     }
+}
+
+static void follow(void *context, const char *endpoint, bool wanted)
+{
+    follow_with(&((loka_bus_t *)context)->mirrors, endpoint, wanted);
+}
+
+static void subscribe(void *context, const char *topic, bool wanted)
+{
+    subscribe_with(&((loka_bus_t *)context)->mirrors, topic, wanted);
+}
+
+static void close_subscriber(loka_subscriber_t *subscriber)
+{
+    loka_socket_t *socket;
+    LOKA_NAMES_EACH (socket, &subscriber->followed)
+        loka_socket_close(socket, 0);
+    char *topic;
+    LOKA_NAMES_EACH (topic, &subscriber->topics)
+        free(topic);
+    loka_names_free(&subscriber->topics);
+    loka_names_free(&subscriber->followed);
 }
 
 static const char *serve(loka_bus_t *bus, loka_socket_t *socket, const char *endpoint,
@@ -213,8 +245,17 @@ const loka_network_t *loka_bus_network(const loka_bus_t *bus)
     return &bus->network;
 }
 
+const loka_network_t *loka_bus_tap_network(const loka_bus_t *bus)
+{
+    return &bus->tap_network;
+}
+
 void loka_bus_open_network(loka_bus_t *bus)
 {
+    bus->mirrors = (loka_subscriber_t){ bus, on_frame };
+    bus->tap = (loka_subscriber_t){ bus, on_tap_frame };
+    bus->tap_network =
+        (loka_network_t){ &bus->tap, .follow = follow_with, .subscribe = subscribe_with };
     bus->network = (loka_network_t){ .context = bus,
                                      .dial = dial,
                                      .hang_up = hang_up,
@@ -230,17 +271,12 @@ void loka_bus_close_network(loka_bus_t *bus)
     loka_socket_t *socket;
     LOKA_MAP_EACH (socket, &bus->dialled)
         loka_socket_close(socket, FAREWELL_MS);
-    LOKA_NAMES_EACH (socket, &bus->followed)
-        loka_socket_close(socket, 0);
+    close_subscriber(&bus->mirrors);
+    close_subscriber(&bus->tap);
     loka_socket_close(bus->calls, FAREWELL_MS);
     loka_socket_close(bus->streams, FAREWELL_MS);
     loka_socket_close(bus->gate.handler, 0);
 
-    char *topic;
-    LOKA_NAMES_EACH (topic, &bus->topics)
-        free(topic);
-    loka_names_free(&bus->topics);
-    loka_names_free(&bus->followed);
     loka_map_free(&bus->dialled);
     loka_arena_free(&bus->endpoints);
 }

@@ -150,6 +150,7 @@ static double run(void *context)
         go_on_closing(node);
     next_s = fmin(next_s, node_run_ledger(node));
     next_s = fmin(next_s, node_run_publisher(node));
+    next_s = fmin(next_s, node_run_taps(node));
     next_s = fmin(next_s, loka_desk_run(node->desk));
     next_s = fmin(next_s, loka_realm_next_timer(node->realm));
     bool has_more =
@@ -210,6 +211,7 @@ void loka_node_destroy(loka_node_t **handle)
     loka_follower_destroy(&node->follower);
     loka_desk_destroy(&node->desk);
     node_free_publisher(node);
+    node_free_taps(node);
     node_free_calls(node);
     node_free_ledger(node);
     loka_realm_destroy(&node->realm);

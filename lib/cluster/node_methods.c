@@ -1,7 +1,7 @@
 /* The methods of /nodes and /node-N. */
 #include "cluster/node_state.h"
 
-enum { BIRTHS_MAX = 1 << 18 };
+enum { BIRTHS_MAX = 1 << 18, MARK_MAX = 1 << 16 };
 
 static void reply(loka_node_t *node, loka_origin_t origin, loka_value_t value)
 {
@@ -22,6 +22,15 @@ static loka_entity_t *restore(loka_node_t *node, loka_value_t description, loka_
     return NULL;
 }
 
+/* An environment may produce events in its first turn, before the catalogue has it. */
+static void link_new_environment(loka_node_t *node, loka_value_t description)
+{
+    const char *name = loka_value_text(loka_value_get(description, "name"), "");
+    if (node->taps.all.count && loka_value_is_true(loka_value_get(description, "environment")) &&
+        loka_name_check(name, NULL) == LOKA_OK)
+        node_link_stream(node, loka_realm_meet_environment(node->realm, name));
+}
+
 /* The entity is made at once, but stays out of reach until Redis has given it the name. */
 static void create(loka_node_t *node, const loka_request_t *request, loka_value_t arguments)
 {
@@ -29,6 +38,7 @@ static void create(loka_node_t *node, const loka_request_t *request, loka_value_
     bool is_restored = loka_value_get(description, "record").type != LOKA_VOID;
     loka_error_t error;
     loka_entity_t *entity = NULL;
+    link_new_environment(node, description);
     if (description.type != LOKA_MAP)
         loka_error_set(&error, LOKA_BAD_ARGUMENT, "create takes a description, which is a map");
     else if (request->role < LOKA_ADMIN && (is_restored || loka_value_get(description, "in").count))
@@ -78,6 +88,8 @@ void node_finish_birth(loka_node_t *node, birth_t birth, uint64_t id)
     }
     bool is_environment = entity->is_environment;
     node_admit(node, entity, id, resident_of(entity)->server, id);
+    if (node->taps.pose_filters)
+        node_tap_pose(node, entity);
     if (birth.is_restored)
         loka_entity_resume(node->realm, entity);
     if (!is_environment) {
@@ -112,6 +124,18 @@ static void answer(loka_node_t *node, const loka_request_t *request, loka_value_
     reply(node, request->origin, loka_void());
 }
 
+static void mark(loka_node_t *node, const loka_request_t *request, loka_value_t arguments)
+{
+    loka_value_t text = loka_value_at(arguments, 0);
+    if (text.type != LOKA_TEXT || !text.count || text.count > MARK_MAX) {
+        node_reply_error(node, request->origin, LOKA_BAD_ARGUMENT,
+                         "a marker is text of 1 to %d bytes", MARK_MAX);
+        return;
+    }
+    node_tap_mark(node, text);
+    reply(node, request->origin, loka_void());
+}
+
 static void drain(loka_node_t *node, const loka_request_t *request, loka_value_t arguments)
 {
     (void)arguments;
@@ -129,7 +153,7 @@ void node_serve(loka_node_t *node, const loka_request_t *request)
     } methods[] = {
         { "create", LOKA_BUILDER, create },   { "components", LOKA_BUILDER, components },
         { "snapshot", LOKA_ADMIN, snapshot }, { "answer", LOKA_ADMIN, answer },
-        { "drain", LOKA_ADMIN, drain },
+        { "drain", LOKA_ADMIN, drain },       { "mark", LOKA_BUILDER, mark },
     };
     const char *name = request->method.text;
     size_t i = 0;

@@ -47,6 +47,7 @@ void node_post(loka_node_t *node, loka_message_t *message)
     }
     /* The gap in its numbers tells the event's consumers. */
     if (message->kind == LOKA_MESSAGE_EVENT && node_outbox_is_full(node)) {
+        node_tap_loss(node, message);
         loka_message_free(&node->pool, message);
         return;
     }
@@ -139,6 +140,8 @@ static void take_changes(loka_node_t *node, loka_entity_t *entity, const loka_ou
     }
     if (entity->environment->is_watched)
         node_publish_changes(node, entity, changes);
+    if (node->taps.pose_filters && (changes->pose || outcome->left))
+        node_tap_pose(node, entity);
 }
 
 void node_on_turn(void *context, loka_entity_t *entity, loka_outcome_t *outcome)

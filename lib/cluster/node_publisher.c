@@ -75,13 +75,14 @@ static void set_stream(loka_node_t *node, const char *name, stream_t *stream)
     loka_environment_t *environment = loka_realm_environment(node->realm, name);
     if (environment) {
         environment->own = stream;
-        environment->is_watched = stream;
+        environment->is_watched = stream || node_is_tapped(node, name);
     }
 }
 
 void node_link_stream(loka_node_t *node, loka_environment_t *environment)
 {
-    if (!environment->own && node->publisher.streams.map.count)
+    if (!environment->own &&
+        (node->publisher.streams.map.count || node->taps.all.count || environment->is_watched))
         set_stream(node, environment->name,
                    loka_names_get(&node->publisher.streams, environment->name));
 }
@@ -97,6 +98,10 @@ void node_on_subscription(void *context, loka_slice_t topic, bool wanted)
 {
     loka_node_t *node = context;
     publisher_t *publisher = &node->publisher;
+    if (topic.size && *(const char *)topic.data == '\t') {
+        node_on_tap_subscription(node, topic, wanted);
+        return;
+    }
     char name[LOKA_NAME_MAX + 1] = "";
     if (!topic.size || topic.size > sizeof name ||
         ((const char *)topic.data)[topic.size - 1] != '/')
@@ -221,7 +226,8 @@ void node_publish(loka_node_t *node, const loka_message_t *message)
     const loka_request_t *request = &message->request;
     stream_t *stream = loka_names_get(&node->publisher.streams, request->target);
     if (message->kind == LOKA_MESSAGE_EVENT) {
-        if (stream)
+        node_tap_event(node, message);
+        if (stream && !request->stream)
             loka_frame_put_event(&writer_for(node, stream, false)->pieces,
                                  &(loka_frame_event_t){ request->caller, request->method.text,
                                                         request->arguments, message->time_s,

@@ -12,6 +12,7 @@
 #include "cluster/follower.h"
 #include "cluster/node.h"
 #include "delivery/desk.h"
+#include "delivery/tap.h"
 #include "entity/realm.h"
 #include "value/pack.h"
 
@@ -126,6 +127,26 @@ typedef struct {
     loka_buffer_t parts, piece, frame;
 } publisher_t;
 
+typedef struct {
+    uint64_t serial;
+    loka_filter_t filter;
+} tap_entry_t;
+
+typedef struct {
+    uint64_t id, sequence;
+    LOKA_ARRAY(tap_entry_t) entries;
+    loka_buffer_t frame;
+    bool is_connected, owes_state;
+} tap_t;
+
+typedef struct {
+    LOKA_ARRAY(tap_t) all;
+    size_t pose_filters;
+    uint64_t frames; /* To all taps, so that a new one never repeats a number. */
+    double beat_at_s;
+    loka_buffer_t packed;
+} taps_t;
+
 typedef enum { JOINING, SERVING, LEAVING, CLOSING, ENDED } phase_t;
 
 struct loka_node {
@@ -164,6 +185,7 @@ struct loka_node {
 
     ledger_t ledger;
     publisher_t publisher;
+    taps_t taps;
 
     uint64_t catalogue;
     loka_names_t modules;
@@ -284,5 +306,16 @@ void node_publish(loka_node_t *node, const loka_message_t *message);
 void node_send_snapshot(loka_node_t *node, const loka_request_t *request, const char *environment);
 double node_run_publisher(loka_node_t *node);
 void node_free_publisher(loka_node_t *node);
+
+/* ---- node_taps.c. An event whose `request.stream` is set is a pose, for taps alone. ---- */
+void node_on_tap_subscription(loka_node_t *node, loka_slice_t topic, bool wanted);
+bool node_is_tapped(const loka_node_t *node, const char *environment);
+/* An event whose commit is stored, or one that is being dropped. */
+void node_tap_event(loka_node_t *node, const loka_message_t *message);
+void node_tap_loss(loka_node_t *node, const loka_message_t *message);
+void node_tap_pose(loka_node_t *node, const loka_entity_t *entity);
+void node_tap_mark(loka_node_t *node, loka_value_t text);
+double node_run_taps(loka_node_t *node);
+void node_free_taps(loka_node_t *node);
 
 #endif

@@ -44,6 +44,8 @@ typedef struct {
     /* After each group of inputs: does what is due and sends what is ready. Returns the steady time
      * by which it must run again, which is not after now when work remains. */
     double (*run)(void *context);
+
+    void (*on_tap_frame)(void *context, loka_slice_t frame); /* See delivery/tap.h. */
 } loka_machine_t;
 
 /* Redis. Each request runs one of the functions in lib/store, and gets one reply, in order. */

@@ -101,6 +101,7 @@ void loka_realm_define_environment(loka_realm_t *realm, const char *name, loka_v
 
 /* NULL when the realm has never met the name. */
 loka_environment_t *loka_realm_environment(const loka_realm_t *realm, const char *name);
+loka_environment_t *loka_realm_meet_environment(loka_realm_t *realm, const char *name);
 /* For free(); ends with NULL. */
 loka_environment_t **loka_realm_environments(const loka_realm_t *realm);
 const loka_library_t *loka_realm_library(const loka_realm_t *realm);

@@ -158,7 +158,6 @@ void loka_entity_free_state(loka_realm_t *realm, const loka_entity_t *entity, ui
 /* Into and out of `business->saved`. */
 void loka_entity_run_snapshot_filters(loka_realm_t *realm, loka_entity_t *entity);
 void loka_entity_run_restore_filters(loka_realm_t *realm, loka_entity_t *entity);
-loka_environment_t *loka_realm_meet_environment(loka_realm_t *realm, const char *name);
 void loka_entity_watch_orphans(loka_realm_t *realm, loka_entity_t *entity);
 
 #endif
