@@ -34,13 +34,14 @@ static loka_status_t read_report(const run_t *run, const loka_remote_t *remote,
     LOKA_TRY(loka_remote_ask(remote, "/naming", "status", loka_void(), &status));
     LOKA_TRY(read_suspended(remote, &suspended));
     loka_value_t local = run_is_local(run) ? supervisor_state(arena) : loka_void();
+    loka_value_t bridges = members_of_kind(arena, status, "bridge");
     *report = loka_value_clone(
         arena,
-        LOKA_MAP_OF({ "url", loka_text(members_url(arena, status)) }, { "events", loka_void() },
+        LOKA_MAP_OF({ "url", loka_text(members_url(arena, status)) },
+                    { "events", loka_value_get(loka_value_at(bridges, 0), "stream") },
                     { "ready", loka_value_get(status, "ready") },
                     { "nodes", members_of_kind(arena, status, "node") },
-                    { "naming", members_of_kind(arena, status, "naming") },
-                    { "bridges", members_of_kind(arena, status, "bridge") },
+                    { "naming", members_of_kind(arena, status, "naming") }, { "bridges", bridges },
                     { "redis", LOKA_MAP_OF({ "pid", loka_value_get(local, "redis_pid") },
                                            { "socket", loka_value_get(local, "redis_socket") }) },
                     { "supervisor", LOKA_MAP_OF({ "pid", loka_value_get(local, "pid") }) },

@@ -144,7 +144,7 @@ static void add_service(loka_arena_t *arena, const layout_t *layout, role_t role
     add(line, "--slot", slot);
     add(line, "--advertise", layout->host);
     add(line, "--listen", listen);
-    if (role == ROLE_NODE)
+    if (role != ROLE_NAMING)
         add(line, "--publish",
             layout->uses_tcp ? any_port : ipc_endpoint(arena, layout, slot, ".stream"));
     if (role == ROLE_BRIDGE) {

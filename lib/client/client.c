@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "bus/bus.h"
+#include "client/watching.h"
 #include "delivery/courier.h"
 #include "value/check.h"
 #include "value/pack.h"
@@ -20,6 +21,7 @@ struct loka_client {
     loka_machine_t machine;
     loka_pool_t pool;
     loka_courier_t *courier;
+    loka_watching_t watching;
     uint32_t timeout_ms;
     bool is_polling;
     loka_buffer_t packed;
@@ -52,7 +54,9 @@ static void on_outcome(void *context, const loka_message_t *call, loka_status_t 
 
 static void set_time(void *context, loka_time_t now)
 {
-    loka_courier_set_time(((loka_client_t *)context)->courier, now.steady_s);
+    loka_client_t *client = context;
+    client->watching.now_s = now.steady_s;
+    loka_courier_set_time(client->courier, now.steady_s);
 }
 
 static void on_answer(void *context, uint64_t link, loka_slice_t batch)
@@ -60,9 +64,16 @@ static void on_answer(void *context, uint64_t link, loka_slice_t batch)
     loka_courier_receive(((loka_client_t *)context)->courier, link, batch);
 }
 
+static void on_frame(void *context, loka_slice_t frame)
+{
+    loka_watching_take_frame(&((loka_client_t *)context)->watching, frame);
+}
+
 static double run(void *context)
 {
-    return loka_courier_run(((loka_client_t *)context)->courier);
+    loka_client_t *client = context;
+    double due_s = loka_watching_run(&client->watching);
+    return fmin(due_s, loka_courier_run(client->courier));
 }
 
 static loka_status_t read_options(const loka_client_options_t *options,
@@ -97,8 +108,12 @@ static loka_status_t connect_to(loka_client_t *client, const loka_cluster_file_t
         .bridge = bridge,
         .context = client,
         .on_outcome = on_outcome,
+        .on_frame = on_frame,
     });
-    client->machine = (loka_machine_t){ client, set_time, .on_answer = on_answer, .run = run };
+    loka_watching_open(&client->watching, client->courier,
+                       bridge ? NULL : loka_bus_tap_network(client->bus), seed);
+    client->machine = (loka_machine_t){ client, set_time, .on_answer = on_answer, .run = run,
+                                        .on_tap_frame = on_frame };
     loka_bus_drive(client->bus, &client->machine);
     return LOKA_OK;
 }
@@ -129,6 +144,7 @@ void loka_client_destroy(loka_client_t **handle)
         return;
     client->is_polling = true;
     loka_courier_destroy(&client->courier);
+    loka_watching_close(&client->watching);
     loka_bus_destroy(&client->bus);
     uv_run(&client->loop, UV_RUN_DEFAULT);
     uv_loop_close(&client->loop);
@@ -241,6 +257,17 @@ loka_status_t loka_client_ask(loka_client_t *client, const char *name, const cha
     while (!question.is_over)
         loka_client_poll(client, 1);
     return question.status;
+}
+
+loka_watch_t *loka_watch_new(loka_client_t *client, const loka_watch_options_t *options,
+                             loka_error_t *error)
+{
+    if (client->is_polling) {
+        loka_error_set(error, LOKA_FAILED, "a callback cannot start a watch");
+        return NULL;
+    }
+    double timeout_s = client->timeout_ms ? client->timeout_ms / 1e3 : LOKA_DEFAULT_TIMEOUT_S;
+    return loka_watching_add(&client->watching, client, options, timeout_s, error);
 }
 
 void loka_client_create(loka_client_t *client, loka_value_t description, loka_on_reply_t *on_reply,

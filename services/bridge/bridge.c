@@ -18,6 +18,7 @@ struct bridge {
     loka_follower_t *follower;
     catalogue_t *catalogue;
     feeds_t *feeds;
+    topics_t *topics;
     sessions_t *sessions;
     links_t *links;
     sockets_t *sockets;
@@ -75,6 +76,18 @@ static void on_frame(void *context, loka_slice_t frame)
     loka_follower_take_frame(bridge->follower, frame);
 }
 
+static void on_subscription(void *context, loka_slice_t topic, bool wanted)
+{
+    bridge_t *bridge = context;
+    topics_take_subscription(bridge->topics, topic, wanted);
+}
+
+static void on_tap_frame(void *context, loka_slice_t frame)
+{
+    bridge_t *bridge = context;
+    topics_take_frame(bridge->topics, frame);
+}
+
 /* Clients learn of the bridge from naming, so it joins only once it knows their tokens. */
 static double run_presence(bridge_t *bridge)
 {
@@ -90,6 +103,8 @@ static double run_clients(bridge_t *bridge)
         links_close(bridge->links);
     double due_s = sessions_run(bridge->sessions);
     due_s = fmin(due_s, feeds_run(bridge->feeds, bridge->now));
+    due_s = fmin(due_s, topics_run(bridge->topics, loka_courier_table(bridge->courier),
+                                   bridge->now.steady_s));
     sockets_run(bridge->sockets);
     return fmin(due_s, links_run(bridge->links));
 }
@@ -122,8 +137,8 @@ bridge_t *bridge_new(loka_service_t *service, size_t clients_max)
     bridge_t *bridge = LOKA_NEW(bridge_t);
     uint64_t random = service->seed;
     bridge->service = service;
-    bridge->machine =
-        (loka_machine_t){ bridge, set_time, on_request, on_answer, on_frame, .run = run };
+    bridge->machine = (loka_machine_t){ bridge,   set_time,        on_request, on_answer,
+                                        on_frame, on_subscription, run,        on_tap_frame };
     bridge->stop_at_s = INFINITY;
     bridge->courier = loka_courier_new(&(loka_courier_options_t){
         .network = service->network,
@@ -139,13 +154,15 @@ bridge_t *bridge_new(loka_service_t *service, size_t clients_max)
         loka_follower_new(&(loka_follower_options_t){ service->network, bridge->courier });
     bridge->catalogue = catalogue_new(bridge->courier);
     bridge->feeds = feeds_new(bridge->follower);
+    bridge->topics =
+        topics_new(service->network, loka_bus_tap_network(service->bus), loka_random_next(&random));
     bridge->sessions = sessions_new(&(sessions_options_t){
         .now = &bridge->now,
         .courier = bridge->courier,
         .pool = &bridge->pool,
         .catalogue = bridge->catalogue,
         .feeds = bridge->feeds,
-
+        .topics = bridge->topics,
         .clients_max = clients_max,
     });
     bridge->links = links_new(service->network, bridge->sessions, loka_random_next(&random));
@@ -164,6 +181,7 @@ void bridge_destroy(bridge_t **bridge)
     links_destroy(&self->links);
     loka_courier_destroy(&self->courier);
     sessions_destroy(&self->sessions);
+    topics_destroy(&self->topics);
     feeds_destroy(&self->feeds);
     catalogue_destroy(&self->catalogue);
     loka_follower_destroy(&self->follower);

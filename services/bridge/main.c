@@ -85,6 +85,7 @@ int main(int argc, char **argv)
         .name = "loka-bridge",
         .summary = "Lets browsers and programs with a token into a Loka cluster.",
         .settings = settings,
+        .publishes = true,
         .frame_max = BATCH_BYTES_MAX,
         .admits = admits,
         .on_signal = on_signal,

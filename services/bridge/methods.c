@@ -117,6 +117,52 @@ static loka_status_t unwatch(session_t *session, uint64_t id, loka_value_t argum
     return LOKA_OK;
 }
 
+static loka_status_t check_filter(const session_t *session, const loka_filter_t *filter,
+                                  loka_error_t *error)
+{
+    const char *home = session->grant.environment;
+    bool names_environment = filter->prefix[0] != '/' && strchr(filter->prefix, '/');
+    if (*home && !(names_environment && loka_filter_reaches(filter, home)))
+        return loka_error_set(error, LOKA_FORBIDDEN,
+                              "this token is for %s, so a prefix must start with '%s/'", home,
+                              home);
+    if (session->grant.role < LOKA_BUILDER && !names_environment)
+        return loka_error_set(error, LOKA_FORBIDDEN,
+                              "a visitor's prefix must start with an environment's name and '/'");
+    return LOKA_OK;
+}
+
+static loka_status_t start_listening(session_t *session, uint64_t id, loka_value_t arguments,
+                                     loka_error_t *error)
+{
+    loka_value_t number = loka_value_at(arguments, 0), prefix = loka_value_at(arguments, 1);
+    loka_filter_t filter;
+    if (number.type != LOKA_INT || prefix.type != LOKA_TEXT ||
+        !loka_filter_make(&filter, loka_value_slice(prefix),
+                          loka_value_is_true(loka_value_at(arguments, 2))))
+        return loka_error_set(error, LOKA_BAD_ARGUMENT,
+                              "listen takes a number, and a start of ENVIRONMENT/SOURCE/EVENT/");
+    LOKA_TRY(check_filter(session, &filter, error));
+    if (!session->audience)
+        session->audience = audience_new(session->all->options.topics, session->connection);
+    listening_t listening = audience_listen(session->audience, number.integer, &filter);
+    if (listening == LISTENING_SOON)
+        return SESSION_WAIT;
+    if (listening == LISTENING_FULL)
+        return loka_error_set(error, LOKA_TOO_LARGE, "a client may listen to %d prefixes at once",
+                              LISTENS_MAX);
+    session_reply(session, id, LOKA_OK, loka_bool(listening == LISTENING_NOW));
+    return LOKA_OK;
+}
+
+static loka_status_t stop_listening(session_t *session, uint64_t id, loka_value_t arguments)
+{
+    if (session->audience)
+        audience_unlisten(session->audience, loka_value_int(loka_value_at(arguments, 0), 0));
+    session_reply(session, id, LOKA_OK, loka_void());
+    return LOKA_OK;
+}
+
 loka_status_t session_run_method(session_t *session, const loka_message_t *call,
                                  loka_error_t *error)
 {
@@ -132,10 +178,15 @@ loka_status_t session_run_method(session_t *session, const loka_message_t *call,
         return watch(session, call->ticket, arguments, error);
     if (strcmp(method, "unwatch") == 0)
         return unwatch(session, call->ticket, arguments, error);
+    if (strcmp(method, "listen") == 0)
+        return start_listening(session, call->ticket, arguments, error);
+    if (strcmp(method, "unlisten") == 0)
+        return stop_listening(session, call->ticket, arguments);
     if (strcmp(method, "time") != 0)
-        return loka_error_set(error, LOKA_NO_METHOD,
-                              "/bridge has no method '%s'; it has hello, watch, unwatch and time",
-                              method);
+        return loka_error_set(
+            error, LOKA_NO_METHOD,
+            "/bridge has no method '%s'; it has hello, watch, unwatch, listen, unlisten and time",
+            method);
     session_reply(session, call->ticket, LOKA_OK, loka_float(session->all->options.now->wall_s));
     return LOKA_OK;
 }

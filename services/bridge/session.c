@@ -366,6 +366,7 @@ void session_destroy(session_t **session)
     LOKA_EACH (watch, self->watches)
         watch_destroy(watch);
     free(self->watches.items);
+    audience_destroy(&self->audience);
     scope_destroy(&self->scope);
     avatar_release(&self->avatar);
     free(self);

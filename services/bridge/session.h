@@ -5,6 +5,7 @@
 
 #include "catalogue.h"
 #include "feed.h"
+#include "topics.h"
 
 typedef struct sessions sessions_t;
 typedef struct session session_t;
@@ -15,6 +16,7 @@ typedef struct {
     loka_pool_t *pool;
     catalogue_t *catalogue;
     feeds_t *feeds;
+    topics_t *topics;
     size_t clients_max;
 } sessions_options_t;
 

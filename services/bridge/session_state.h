@@ -42,6 +42,7 @@ struct session {
     bool is_paused, is_held;
 
     LOKA_ARRAY(watch_t *) watches;
+    audience_t *audience; /* NULL until it listens. */
     avatar_t *avatar;
 };
 
