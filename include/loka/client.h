@@ -34,7 +34,8 @@ typedef void loka_on_reply_t(void *context, loka_value_t result, const loka_erro
 
 /* Does not wait for the cluster. NULL, with `error` filled, when the options lead to none. */
 LOKA_API loka_client_t *loka_client_new(const loka_client_options_t *options, loka_error_t *error);
-/* Calls still in flight end as LOKA_UNKNOWN or LOKA_UNAVAILABLE. Clears `*client`. */
+/* Calls still in flight end as LOKA_UNKNOWN or LOKA_UNAVAILABLE, and any that their callbacks make
+ * are dropped. Clears `*client`. */
 LOKA_API void loka_client_destroy(loka_client_t **client);
 
 /* Changes the timeout of the calls that follow. */

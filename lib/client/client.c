@@ -23,7 +23,7 @@ struct loka_client {
     loka_courier_t *courier;
     loka_watching_t watching;
     uint32_t timeout_ms;
-    bool is_polling;
+    bool is_polling, is_closing;
     loka_buffer_t packed;
     loka_arena_t arena;
 };
@@ -142,7 +142,7 @@ void loka_client_destroy(loka_client_t **handle)
     loka_client_t *client = *handle;
     if (!client)
         return;
-    client->is_polling = true;
+    client->is_polling = client->is_closing = true;
     loka_courier_destroy(&client->courier);
     loka_watching_close(&client->watching);
     loka_bus_destroy(&client->bus);
@@ -208,6 +208,8 @@ static loka_status_t pack_call(loka_client_t *client, const char *name, const ch
 void loka_client_call(loka_client_t *client, const char *name, const char *method,
                       loka_value_t arguments, loka_on_reply_t *on_reply, void *context)
 {
+    if (client->is_closing)
+        return;
     /* A callback's own call takes the place of the one that has just ended. */
     while (!client->is_polling && loka_client_in_flight(client) >= LOKA_CLIENT_WINDOW)
         loka_client_poll(client, 1);

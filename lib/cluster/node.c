@@ -96,7 +96,7 @@ static void go_on_leaving(loka_node_t *node)
         node->empty_since_s = node->now.steady_s;
         return;
     }
-    if ((node->deferred.count || node->settling || loka_courier_in_flight(node->courier)) &&
+    if ((node->deferred.count || node->asking || loka_courier_in_flight(node->courier)) &&
         !(is_last && node->now.steady_s > node->empty_since_s + last_calls_s))
         return;
     LOKA_EACH (origin, node->drainers)
@@ -245,7 +245,7 @@ uint32_t loka_node_epoch(const loka_node_t *node)
 
 void loka_node_set_load(loka_node_t *node, double load)
 {
-    node->load = load;
+    node->load = (node->load + load) / 2;
 }
 
 void loka_node_leave(loka_node_t *node)

@@ -205,6 +205,12 @@ void node_defer(loka_node_t *node, const loka_entity_t *entity, loka_ticket_t ti
     loka_map_put(&node->deferred, deferred->ticket, deferred);
 }
 
+static void on_passed_on(void *node, loka_value_t result, const loka_error_t *error)
+{
+    (void)result, (void)error;
+    ((loka_node_t *)node)->asking--;
+}
+
 /* The node where the call came in keeps the way back, wherever the entity has gone since. */
 void node_answer(loka_node_t *node, uint64_t ticket, loka_status_t status, loka_slice_t value)
 {
@@ -212,10 +218,11 @@ void node_answer(loka_node_t *node, uint64_t ticket, loka_status_t status, loka_
     if (epoch != node->epoch) {
         char target[32];
         snprintf(target, sizeof target, "/node-%u", epoch);
+        node->asking++;
         loka_courier_ask(node->courier, target, "answer",
                          LOKA_LIST_OF(loka_int((int64_t)ticket), loka_int(status),
                                       loka_bytes(value.data, value.size)),
-                         LOKA_DEFAULT_TIMEOUT_S, NULL, NULL);
+                         LOKA_DEFAULT_TIMEOUT_S, on_passed_on, node);
         return;
     }
     deferred_t *deferred = loka_map_remove(&node->deferred, ticket);

@@ -27,11 +27,16 @@ static void define_component(loka_node_t *node, const char *name, loka_value_t e
 static void suspend(loka_node_t *node, const char *name, loka_value_t entry)
 {
     loka_realm_suspend(node->realm, name, entry.type != LOKA_VOID);
-    if (entry.type != LOKA_VOID)
-        loka_log_line(LOKA_LOG_WARNING, "%s is suspended: it %s in '%s' of %s", name,
-                      loka_value_text(loka_value_get(entry, "cause"), "failed"),
-                      loka_value_text(loka_value_get(entry, "method"), "?"),
-                      loka_value_text(loka_value_get(entry, "entity"), "?"));
+    if (entry.type == LOKA_VOID)
+        return;
+    /* Or else those that are queued would take this node down as well. */
+    LOKA_EACH (running, node->jobs)
+        if (!strcmp(running->job->component, name))
+            running->job->is_cancelled = true;
+    loka_log_line(LOKA_LOG_WARNING, "%s is suspended: it %s in '%s' of %s", name,
+                  loka_value_text(loka_value_get(entry, "cause"), "failed"),
+                  loka_value_text(loka_value_get(entry, "method"), "?"),
+                  loka_value_text(loka_value_get(entry, "entity"), "?"));
 }
 
 static void define_kind(loka_node_t *node, const char *name, loka_value_t entry)
@@ -62,7 +67,7 @@ void node_apply_shelves(loka_node_t *node, loka_value_t shelves)
         loka_value_t changes = loka_value_get(shelves, order[i].name);
         LOKA_EACH (change, changes) {
             loka_value_t entry;
-            loka_unpack(&node->news, loka_value_slice(loka_value_at(*change, 1)), &entry, NULL);
+            loka_unpack_own(&node->news, loka_value_slice(loka_value_at(*change, 1)), &entry, NULL);
             order[i].apply(node, loka_value_text(loka_value_at(*change, 0), ""), entry);
         }
     }

@@ -112,7 +112,8 @@ static void add_births(loka_node_t *node)
 {
     errands_t *errands = &node->ledger.errands;
     size_t taken = 0;
-    for (; taken < errands->births.count && taken < BIRTHS_A_COMMIT; taken++) {
+    for (; taken < errands->births.count && taken < BIRTHS_A_COMMIT && !node_commit_is_full(node);
+         taken++) {
         birth_t birth = errands->births.items[taken];
         int server = next_server(node);
         if (server >= 0) {
@@ -188,7 +189,9 @@ static size_t fold_some(loka_node_t *node, size_t journalled)
         ledger->journal_records = ledger->journal_bytes = 0;
         ledger->fold_at_s = node->now.steady_s + fold_every_s;
     }
-    for (size_t i = 0; i < FOLDS_A_COMMIT + journalled && ledger->folding.count; i++) {
+    for (size_t i = 0;
+         i < FOLDS_A_COMMIT + journalled && ledger->folding.count && !node_commit_is_full(node);
+         i++) {
         loka_entity_t *entity = node_find(node, ledger->folding.items[--ledger->folding.count]);
         if (entity && resident_of(entity)->is_unfolded)
             node_fold(node, entity);
@@ -271,13 +274,15 @@ static void cut(loka_node_t *node)
         LOKA_PUSH(ledger->flying.damaged, *damage);
     }
     ledger->errands.damaged.count = 0;
+    bool has_more = ledger->folding.count || node_commit_is_full(node) ||
+                    ledger->flying.births.count == BIRTHS_A_COMMIT;
     write_request(node, trimmed);
 
     ledger->flying.outbox = loka_queue_take(&ledger->errands.outbox);
     ledger->flying.is_leaving = node->wants_to_leave;
     ledger->flying.is_last = ledger->is_last;
     ledger->open++;
-    ledger->is_wanted = ledger->folding.count || ledger->flying.births.count == BIRTHS_A_COMMIT;
+    ledger->is_wanted = has_more;
 }
 
 static void transmit(loka_node_t *node)

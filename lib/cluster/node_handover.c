@@ -93,7 +93,7 @@ static void add_moves(loka_node_t *node)
             continue;
         }
         const resident_t *resident = resident_of(entity);
-        if (resident->unaccounted) {
+        if (resident->unaccounted || node_commit_is_full(node)) {
             errands->moves.items[kept++] = *move;
             continue;
         }
@@ -169,7 +169,7 @@ void node_add_handovers(loka_node_t *node)
         if (server->state == SERVER_WANTED) {
             node_add_row(node, LOADS, loka_int(i));
         } else if (server->state == SERVER_LEAVING && released < ENTITIES_LEAVING_MAX &&
-                   can_leave(server)) {
+                   !node_commit_is_full(node) && can_leave(server)) {
             released += server->count;
             release(node, i);
         }

@@ -73,7 +73,7 @@ static void on_settled(void *context, loka_value_t result, const loka_error_t *e
                          error->message);
     else if (settling->node->phase != ENDED)
         reply(settling->node, settling->origin, result);
-    settling->node->settling--;
+    settling->node->asking--;
     free(settling);
 }
 
@@ -98,7 +98,7 @@ void node_finish_birth(loka_node_t *node, birth_t birth, uint64_t id)
     }
     /* So that its members can be created on any node as soon as the caller hears. */
     settling_t settling = { node, birth.origin };
-    node->settling++;
+    node->asking++;
     loka_courier_ask(node->courier, "/naming", "settle", loka_void(), LOKA_DEFAULT_TIMEOUT_S,
                      on_settled, loka_heap_copy(&settling, sizeof settling));
 }

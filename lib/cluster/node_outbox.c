@@ -5,13 +5,15 @@
 
 enum { CALLS_MAX = 1 << 18, UNSENT_MAX = 1 << 14, JOBS_MAX = 1 << 12, HELD_BYTES_MAX = 256 << 20 };
 
-bool node_has_room(void *context, const loka_entity_t *entity, size_t count)
+bool node_has_room(void *context, const loka_entity_t *entity, loka_message_kind_t kind,
+                   size_t count)
 {
     const loka_node_t *node = context;
+    if (kind == LOKA_MESSAGE_JOB)
+        return node->jobs.count + count <= JOBS_MAX;
     size_t unsent =
         loka_entity_has_unsent(entity) ? loka_entity_unsent((loka_entity_t *)entity)->count : 0;
-    return loka_courier_in_flight(node->courier) + count <= CALLS_MAX && unsent < UNSENT_MAX &&
-           node->jobs.count < JOBS_MAX;
+    return loka_courier_in_flight(node->courier) + count <= CALLS_MAX && unsent < UNSENT_MAX;
 }
 
 bool node_outbox_is_full(const loka_node_t *node)

@@ -181,7 +181,7 @@ struct loka_node {
     uint64_t cause; /* What the turn that is running depends on, beyond its own entity. */
     uint64_t result_hash;
     LOKA_ARRAY(loka_origin_t) drainers;
-    size_t settling; /* New environments whose creators wait for every node to hear. */
+    size_t asking; /* Its own calls that someone's answer depends on. */
 
     ledger_t ledger;
     publisher_t publisher;
@@ -200,6 +200,15 @@ struct loka_node {
     double load, hot_since_s, balance_at_s, report_at_s, quiet_until_s;
     uint64_t turns, migrations, reported;
 };
+
+/* What can wait for the next commit does so from here on, so that no request is too large for
+ * Redis. */
+static inline bool node_commit_is_full(const loka_node_t *node)
+{
+    const column_t *columns = node->ledger.columns;
+    return columns[FOLDED].items.size + columns[CREATES].items.size + columns[MOVES].items.size >=
+           32 << 20;
+}
 
 static inline loka_entity_t *node_find(const loka_node_t *node, uint64_t id)
 {
@@ -244,7 +253,7 @@ void node_finish_birth(loka_node_t *node, birth_t birth, uint64_t id);
 
 /* ---- node_outbox.c: what turns do ---- */
 void node_on_turn(void *node, loka_entity_t *entity, loka_outcome_t *outcome);
-bool node_has_room(void *node, const loka_entity_t *entity, size_t count);
+bool node_has_room(void *node, const loka_entity_t *entity, loka_message_kind_t kind, size_t count);
 bool node_outbox_is_full(const loka_node_t *node);
 /* Lets the message out now, or when the commit that it needs is stored. */
 void node_post(loka_node_t *node, loka_message_t *message);

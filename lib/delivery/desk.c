@@ -200,6 +200,12 @@ static loka_batch_writer_t *writer_for(loka_desk_t *desk, uint64_t link)
 void loka_desk_reply(loka_desk_t *desk, loka_origin_t origin, loka_status_t status,
                      loka_slice_t value)
 {
+    /* The caller would drop the connection at each try, and no later reply would get past. */
+    if (value.size > LOKA_FRAME_MAX / 8 * 7) {
+        loka_desk_reply_error(desk, origin, LOKA_TOO_LARGE, "a reply can take %d MB at most",
+                              LOKA_FRAME_MAX / 8 * 7 >> 20);
+        return;
+    }
     loka_batch_writer_t *writer = writer_for(desk, origin.link);
     if (writer)
         loka_batch_add_reply(writer, origin.id, status, value);

@@ -116,7 +116,7 @@ static void unset_attributes(loka_turn_t *turn, const loka_entry_t *component)
         const char *name = loka_value_text(*item, "");
         const loka_attribute_t *attribute =
             loka_component_attribute(innate->class->component, name, NULL);
-        if (attribute)
+        if (attribute && item - component->value.items <= LOKA_ATTRIBUTES_MAX)
             plan_to_set(turn, component->key, name,
                         loka_attribute_read(attribute, innate->class->initial));
         else if (!strcmp(name, "precedence"))
@@ -131,6 +131,9 @@ static loka_status_t update(loka_turn_t *turn)
     loka_value_t detached = loka_value_get(changes, "detach");
     loka_value_t components = loka_value_get(changes, "components");
     loka_value_t unset = loka_value_get(changes, "unset");
+    if (components.count > LOKA_COMPONENTS_MAX || unset.count > LOKA_COMPONENTS_MAX)
+        return loka_fail(turn, LOKA_TOO_LARGE, "an entity can have %d components of its own",
+                         LOKA_COMPONENTS_MAX);
     loka_plan_t *plan = loka_turn_plan(turn);
     turn->is_placing = true;
 

@@ -27,7 +27,8 @@ typedef struct loka_pending {
     loka_callback_t callback;
     loka_value_t context;
     double deadline_s;
-    bool is_orphan; /* The call was made elsewhere, so no courier here will end it. */
+    bool is_orphan;  /* The call was made elsewhere, so no courier here will end it. */
+    bool is_started; /* A worker here has the job. */
     const char *job;
     loka_value_t input;
 } loka_pending_t;
@@ -36,8 +37,8 @@ typedef struct loka_business {
     loka_timer_t *timers;
     loka_map_t pending;
     loka_queue_t unsent;
-    loka_value_t saved; /* From `snapshot` filters, until the `restore` filters have taken it. */
-    uint64_t unhooked;  /* Parts that were lent while the entity was in storage. */
+    loka_value_t saved; /* The last map that its `snapshot` filters made. */
+    bool is_unrestored; /* A `restore` filter failed, and is tried again before each call. */
 } loka_business_t;
 
 /* The timers of all entities, as a binary heap. */

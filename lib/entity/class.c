@@ -20,11 +20,15 @@ loka_class_t *loka_class_new(loka_library_t *library, const loka_component_t *co
     COUNT_NAMED(component->jobs, class->job_count);
     for (size_t i = 0; i < class->method_count; i++)
         class->method_names[i] = loka_library_intern(library, component->methods[i].name);
-    for (size_t i = 0; i < class->filter_count; i++)
+    for (size_t i = 0; i < class->filter_count; i++) {
         class->saves_itself |= !strcmp(component->filters[i].name, "snapshot");
+        class->restores_itself |= !strcmp(component->filters[i].name, "restore");
+    }
+    class->has_debts = class->restores_itself || component->attached;
 
     class->counters_at = (component->size + 7) & ~(size_t)7;
-    class->state_size = class->counters_at + class->event_count * sizeof(uint64_t);
+    class->state_size =
+        class->counters_at + (class->event_count + class->has_debts) * sizeof(uint64_t);
     class->initial = loka_heap_zeroed(class->state_size);
     if (component->initial)
         memcpy(class->initial, component->initial, component->size);

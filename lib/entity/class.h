@@ -14,7 +14,8 @@ typedef struct {
     size_t counters_at, state_size;
     void *initial;
 
-    bool saves_itself; /* Has a `snapshot` filter. */
+    bool restores_itself, has_debts; /* With debts, a last word after the counters holds them. */
+    bool saves_itself;               /* Has a `snapshot` filter. */
     bool is_suspended;
     /* Stands in for code that the node lacks, and keeps the stored attributes as they were. */
     bool is_missing;

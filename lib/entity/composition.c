@@ -129,6 +129,8 @@ static void survey_part(builder_t *builder, uint8_t index)
     for (size_t i = 0; i < part->class->method_count; i++)
         add_step(builder, index, &component->methods[i], false);
 
+    if (part->source == LOKA_ENFORCED && part->class->is_missing)
+        composition->lacks_enforced = part->class->name;
     composition->senses |= component->senses && !part->is_shadowed;
     if (loka_composition_find(composition, part->class->name) != index)
         return;

@@ -49,6 +49,7 @@ typedef struct loka_composition {
     loka_part_t *parts; /* Enforced, innate, imbued, then the built-in one. */
     uint64_t visible;
     bool senses;
+    const char *lacks_enforced;    /* An enforced component whose code is missing, if any. */
     LOKA_ARRAY(loka_step_t) order; /* Every public method and filter, in dispatch order. */
     loka_names_t chains;
     loka_chain_t snapshot, restore;

@@ -71,6 +71,11 @@ static loka_status_t run_frame(loka_turn_t *turn, loka_frame_t *frame, bool take
                          "%s crashed or hung a node, and is suspended until its code changes or "
                          "`loka resume %s`",
                          class->name, class->name);
+    if (class->restores_itself && !turn->is_restoring &&
+        *loka_state_debts(class, loka_turn_peek(turn, frame->part)) & LOKA_OWES_RESTORE)
+        return loka_fail(turn, LOKA_FAILED,
+                         "the `restore` filter of %s failed on %s; the node's log says why",
+                         class->name, turn->entity->name);
     LOKA_TRY(check_arguments(turn, frame, takes_more));
 
     loka_frame_t *outer = turn->frame;
@@ -124,6 +129,11 @@ static loka_status_t dispatch(loka_turn_t *turn, const char *method, const loka_
         chain = loka_names_get(&turn->composition->chains, method);
     if (!chain)
         return no_method(turn, method);
+    if (turn->composition->lacks_enforced &&
+        chain->steps.items[chain->steps.count - 1].source != LOKA_BUILT_IN)
+        return loka_fail(turn, LOKA_SUSPENDED,
+                         "%s enforces %s, which this node could not load; its log says why",
+                         turn->environment->name, turn->composition->lacks_enforced);
     if (turn->depth == DEPTH_MAX)
         return loka_fail(turn, LOKA_FAILED,
                          "calls within %s went %d deep, at '%s'; do filters rename in a circle?",

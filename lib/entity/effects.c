@@ -38,10 +38,13 @@ static loka_message_t *emit(loka_turn_t *turn, loka_message_kind_t kind, loka_re
 {
     const loka_realm_options_t *options = &turn->realm->options;
     size_t count = turn->outcome.effects.count + 1;
-    bool needs_room = kind == LOKA_MESSAGE_CALL || kind == LOKA_MESSAGE_JOB;
+    /* A job that comes with its entity was admitted where it began. */
+    bool needs_room =
+        kind == LOKA_MESSAGE_CALL || (kind == LOKA_MESSAGE_JOB && !turn->is_restoring);
     if (count > EFFECTS_MAX || (needs_room && options->has_room &&
-                                !options->has_room(options->context, turn->entity, count))) {
-        loka_fail(turn, LOKA_BUSY, "%s's node has too many calls under way", turn->entity->name);
+                                !options->has_room(options->context, turn->entity, kind, count))) {
+        loka_fail(turn, LOKA_BUSY, "%s's node has too many %s under way", turn->entity->name,
+                  kind == LOKA_MESSAGE_JOB ? "jobs" : "calls");
         return NULL;
     }
     request.caller = turn->entity->name;
@@ -262,6 +265,7 @@ loka_status_t loka_job_start(loka_turn_t *turn, const char *job, loka_value_t in
             return turn->status;
         pending->job = loka_library_intern(turn->realm->library, job);
         pending->input = input;
+        pending->is_started = true;
         LOKA_TRY(loka_turn_emit_job(turn, pending));
         pending->input = loka_value_clone(&turn->realm->arena, input);
         return LOKA_OK;

@@ -97,6 +97,8 @@ bool loka_entity_is_ready(const loka_entity_t *entity)
 loka_status_t loka_entity_call(loka_realm_t *realm, loka_entity_t *entity,
                                const loka_request_t *request, loka_slice_t *value)
 {
+    if (entity->business && entity->business->is_unrestored)
+        loka_entity_run_restore_filters(realm, entity);
     loka_turn_t *turn = loka_turn_begin(realm, entity);
     turn->caller = request->caller ? request->caller : "";
     turn->role = request->role;

@@ -37,6 +37,12 @@ static loka_status_t check_lent(loka_turn_t *turn, const char *name, loka_value_
     return LOKA_OK;
 }
 
+static loka_status_t refuse_too_many(loka_turn_t *turn)
+{
+    return loka_fail(turn, LOKA_TOO_LARGE, "an environment can lend %d components",
+                     LOKA_COMPONENTS_MAX);
+}
+
 static loka_status_t lend(loka_turn_t *turn, loka_value_t *list, const char *name,
                           loka_value_t attributes)
 {
@@ -45,8 +51,7 @@ static loka_status_t lend(loka_turn_t *turn, loka_value_t *list, const char *nam
                             attributes.type == LOKA_MAP ? attributes : loka_map(NULL, 0));
     const loka_lending_t *lending = lending_of(turn);
     if (lending->enforce.count + lending->imbue.count > LOKA_COMPONENTS_MAX)
-        return loka_fail(turn, LOKA_TOO_LARGE, "an environment can lend %d components",
-                         LOKA_COMPONENTS_MAX);
+        return refuse_too_many(turn);
     return LOKA_OK;
 }
 
@@ -58,6 +63,8 @@ loka_status_t loka_turn_set_lending(loka_turn_t *turn, loka_value_t description,
         return given[0].count || given[1].count
                    ? loka_refuse(turn, "only an environment can enforce or imbue")
                    : LOKA_OK;
+    if (given[0].count > LOKA_COMPONENTS_MAX || given[1].count > LOKA_COMPONENTS_MAX)
+        return refuse_too_many(turn);
     loka_value_t *lists[] = { &lending_of(turn)->enforce, &lending_of(turn)->imbue };
     for (size_t i = 0; i < 2; i++) {
         if (given[i].type != LOKA_MAP && !replaces_both)

@@ -107,17 +107,19 @@ loka_environment_t *loka_realm_meet_environment(loka_realm_t *realm, const char 
     return environment;
 }
 
-/* The entity has no say: when a hook fails, it follows without the hooks. */
+/* The entity has no say: when a `detached` hook fails, it follows without those. */
 static void recompose(loka_realm_t *realm, loka_entity_t *entity)
 {
     for (int attempt = 0; attempt < 2; attempt++) {
         loka_turn_t *turn = loka_turn_begin(realm, entity);
+        turn->is_forced = true;
         turn->skips_hooks = attempt > 0;
         loka_turn_plan(turn);
         loka_turn_end_unasked(turn, "following a change of its components");
         if (!turn->status)
-            return;
+            break;
     }
+    loka_entity_resume(realm, entity);
 }
 
 /* Every entity, or those that have the component. A turn may take one to another environment. */
@@ -178,7 +180,6 @@ static void replace_code(loka_realm_t *realm, loka_entity_t *entity)
 {
     loka_entity_run_snapshot_filters(realm, entity);
     recompose(realm, entity);
-    loka_entity_run_restore_filters(realm, entity);
 }
 
 static bool uses_replaced(const loka_realm_t *realm, const char *component)
@@ -221,6 +222,5 @@ void loka_realm_suspend(loka_realm_t *realm, const char *component, bool is_susp
     if (!class || class->is_suspended == is_suspended)
         return;
     class->is_suspended = is_suspended;
-    if (!is_suspended)
-        visit(realm, NULL, component, loka_entity_resume);
+    visit(realm, NULL, component, is_suspended ? loka_entity_stop_jobs : loka_entity_resume);
 }

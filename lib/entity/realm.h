@@ -71,8 +71,9 @@ typedef struct {
     loka_activity_t *activity; /* Optional. */
     void *context;
     void (*on_turn)(void *context, loka_entity_t *entity, loka_outcome_t *outcome);
-    /* Optional: whether the entity may have this many more calls and jobs under way. */
-    bool (*has_room)(void *context, const loka_entity_t *entity, size_t count);
+    /* Optional: whether the entity may have this many more calls, or jobs, under way. */
+    bool (*has_room)(void *context, const loka_entity_t *entity, loka_message_kind_t kind,
+                     size_t count);
 } loka_realm_options_t;
 
 loka_realm_t *loka_realm_new(const loka_realm_options_t *options);
@@ -94,6 +95,7 @@ loka_status_t loka_realm_define_component(loka_realm_t *realm, const loka_compon
                                           loka_error_t *error);
 /* ...unless some entity's values did not fit the new code, so that it still runs the old. */
 bool loka_realm_keeps_old_code(const loka_realm_t *realm);
+/* On a suspension the host cancels the component's jobs; they start again when it is lifted. */
 void loka_realm_suspend(loka_realm_t *realm, const char *component, bool is_suspended);
 /* Void removes it. */
 void loka_realm_define_kind(loka_realm_t *realm, const char *name, loka_value_t components);

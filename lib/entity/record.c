@@ -1,5 +1,4 @@
 /* An entity as bytes, for storage and migration alike. docs/storage.md gives the format. */
-#include "base/log.h"
 #include "entity/state.h"
 #include "entity/turn.h"
 #include "value/check.h"
@@ -14,46 +13,6 @@ enum { NAME, ENVIRONMENT, INNATE, MORE };
 static uint32_t checksum(const uint8_t *bytes, size_t size)
 {
     return htole32((uint32_t)loka_hash((loka_slice_t){ bytes, size }));
-}
-
-static bool all_can_run(const loka_composition_t *composition)
-{
-    for (size_t i = 0; i < composition->count; i++)
-        if (composition->parts[i].class->is_suspended || composition->parts[i].class->is_missing)
-            return false;
-    return true;
-}
-
-void loka_entity_run_snapshot_filters(loka_realm_t *realm, loka_entity_t *entity)
-{
-    if (!entity->composition->snapshot.steps.count)
-        return;
-    loka_value_t *saved = &loka_business_of(entity)->saved;
-    /* What is still there was never restored, so the components have nothing newer to give. */
-    if (saved->type != LOKA_VOID)
-        return;
-    loka_turn_t *turn = loka_turn_begin(realm, entity);
-    loka_value_t arguments = LOKA_LIST_OF(loka_map(NULL, 0));
-    if (loka_turn_run_chain(turn, &entity->composition->snapshot, &arguments) == LOKA_OK)
-        *saved = loka_value_copy(loka_value_at(arguments, 0));
-    else
-        loka_log_line(LOKA_LOG_ERROR, "%s is stored without what its `snapshot` filters keep: %s",
-                      entity->name, turn->error.message);
-    loka_turn_forget(turn);
-}
-
-void loka_entity_run_restore_filters(loka_realm_t *realm, loka_entity_t *entity)
-{
-    loka_value_t *saved = entity->business ? &entity->business->saved : NULL;
-    if (!saved || saved->type == LOKA_VOID || !all_can_run(entity->composition))
-        return;
-    loka_turn_t *turn = loka_turn_begin(realm, entity);
-    loka_value_t arguments = LOKA_LIST_OF(loka_value_clone(&realm->arena, *saved));
-    if (entity->composition->restore.steps.count)
-        loka_turn_run_chain(turn, &entity->composition->restore, &arguments);
-    loka_turn_end_unasked(turn, "restore");
-    if (!turn->status)
-        loka_value_free(saved);
 }
 
 /* ---- Writing ---- */
@@ -155,7 +114,6 @@ static void pack_business(const more_t *more, const loka_realm_t *realm,
 
 void loka_entity_snapshot(loka_realm_t *realm, loka_entity_t *entity, loka_buffer_t *out)
 {
-    bool had_saved = entity->business && entity->business->saved.type != LOKA_VOID;
     loka_entity_run_snapshot_filters(realm, entity);
 
     size_t start = out->size + CHECKSUM_SIZE;
@@ -176,11 +134,8 @@ void loka_entity_snapshot(loka_realm_t *realm, loka_entity_t *entity, loka_buffe
     if (count_parts(entity->composition, true))
         pack_parts(add(&more, "lent"), entity, true);
     pack_precedences(&more, entity->composition);
-    if (entity->business) {
+    if (entity->business)
         pack_business(&more, realm, entity->business);
-        if (!had_saved)
-            loka_value_free(&entity->business->saved);
-    }
 
     uint32_t sum = checksum(out->data + start, out->size - start);
     memcpy(out->data + start - CHECKSUM_SIZE, &sum, CHECKSUM_SIZE);
@@ -226,8 +181,7 @@ static loka_composition_t *compose(loka_realm_t *realm, loka_value_t record,
 
 /* The state borrows from the record. */
 static loka_status_t read_parts(loka_arena_t *arena, const loka_composition_t *composition,
-                                loka_value_t record, char *state, uint64_t *unhooked,
-                                loka_error_t *error)
+                                loka_value_t record, char *state, loka_error_t *error)
 {
     loka_value_t more = loka_value_at(record, MORE);
     for (size_t i = 0; i < composition->count; i++) {
@@ -238,8 +192,11 @@ static loka_status_t read_parts(loka_arena_t *arena, const loka_composition_t *c
                 : loka_value_get(loka_part_is_lent(part) ? loka_value_get(more, "lent")
                                                          : record.items[INNATE],
                                  part->class->name);
-        *unhooked |= (uint64_t)(loka_part_is_lent(part) && stored.type == LOKA_VOID) << i;
         memcpy(state + part->offset, part->initial, part->class->state_size);
+        /* A lent part that is not in the record was lent while the entity was in storage. */
+        bool is_new = loka_part_is_lent(part) && stored.type == LOKA_VOID;
+        loka_state_incur(part->class, state + part->offset,
+                         is_new ? LOKA_OWES_HOOK : LOKA_OWES_RESTORE);
         LOKA_TRY(loka_state_unpack(arena, part->class, state + part->offset, stored, error));
     }
     return LOKA_OK;
@@ -305,8 +262,8 @@ static void read_business(loka_realm_t *realm, loka_entity_t *entity, loka_value
             loka_pending_add(&realm->agenda, entity,
                              &(loka_pending_t){ NULL,
                                                 (uint64_t)loka_value_int(loka_value_at(rest, 0), 0),
-                                                callback, loka_value_at(rest, 1), due_s, !job, job,
-                                                loka_value_at(rest, 3) });
+                                                callback, loka_value_at(rest, 1), due_s, !job,
+                                                .job = job, .input = loka_value_at(rest, 3) });
     }
     for (size_t i = 0; i < unsent.count; i++)
         read_unsent(realm, entity, loka_value_at(unsent, i));
@@ -329,8 +286,7 @@ loka_entity_t *loka_entity_restore(loka_realm_t *realm, loka_slice_t bytes, loka
     loka_composition_t *composition = compose(realm, record, environment, is_environment);
 
     char *state = loka_heap_resize(NULL, composition->state_size);
-    uint64_t unhooked = 0;
-    if (read_parts(arena, composition, record, state, &unhooked, error) != LOKA_OK) {
+    if (read_parts(arena, composition, record, state, error) != LOKA_OK) {
         free(state);
         return NULL;
     }
@@ -342,34 +298,5 @@ loka_entity_t *loka_entity_restore(loka_realm_t *realm, loka_slice_t bytes, loka
     entity->kind = intern(realm, loka_value_get(more, "kind"));
     loka_entity_install(entity, composition, state, environment);
     read_business(realm, entity, more);
-    if (unhooked)
-        loka_business_of(entity)->unhooked = unhooked;
     return entity;
-}
-
-void loka_entity_resume(loka_realm_t *realm, loka_entity_t *entity)
-{
-    loka_business_t *business = entity->business;
-    if (!business)
-        return;
-    loka_entity_run_restore_filters(realm, entity);
-
-    loka_turn_t *turn = loka_turn_begin(realm, entity);
-    const loka_pending_t *pending;
-    LOKA_MAP_EACH (pending, &business->pending)
-        if (pending->job)
-            loka_turn_emit_job(turn, pending);
-    loka_turn_end_unasked(turn, "starting its jobs again");
-
-    uint64_t unhooked = business->unhooked;
-    business->unhooked = 0;
-    if (!unhooked)
-        return;
-    turn = loka_turn_begin(realm, entity);
-    turn->outcome.changes.durable = true;
-    for (size_t i = 0; i < entity->composition->count; i++)
-        if (unhooked >> i & 1)
-            loka_turn_run_hook(turn, i, "attached",
-                               entity->composition->parts[i].class->component->attached);
-    loka_turn_end_unasked(turn, "attached");
 }

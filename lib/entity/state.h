@@ -32,6 +32,22 @@ static inline uint64_t *loka_state_counters(const loka_class_t *class, const voi
     return (uint64_t *)((char *)state + class->counters_at);
 }
 
+/* What must still happen before a part is in working order. */
+enum { LOKA_OWES_RESTORE = 1, LOKA_OWES_HOOK = 2 };
+
+/* Only for a class that `has_debts`. */
+static inline uint64_t *loka_state_debts(const loka_class_t *class, const void *state)
+{
+    return loka_state_counters(class, state) + class->event_count;
+}
+
+/* Passes over those that the component has no code for. */
+static inline void loka_state_incur(const loka_class_t *class, void *state, uint64_t debts)
+{
+    if (class->has_debts)
+        *loka_state_debts(class, state) |= class->restores_itself ? debts : debts & LOKA_OWES_HOOK;
+}
+
 /* Writes a map of attributes as users give it; `precedence` and `only` are passed over. */
 loka_status_t loka_state_configure(loka_arena_t *arena, const loka_class_t *class, void *state,
                                    loka_value_t attributes, loka_error_t *error);

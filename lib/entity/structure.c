@@ -238,8 +238,10 @@ static loka_status_t make_state(loka_turn_t *turn, change_t *change, size_t inde
         return LOKA_OK;
     }
     memcpy(state, part->initial, class->state_size);
-    if (goes_on)
+    if (goes_on) {
+        loka_state_incur(class, state, LOKA_OWES_RESTORE);
         return carry_by_name(turn, (size_t)old, part, state);
+    }
 
     if (change->before)
         carry_counters(turn, change->before, class, state);
@@ -253,7 +255,10 @@ static loka_status_t make_state(loka_turn_t *turn, change_t *change, size_t inde
 static loka_status_t take_off(loka_turn_t *turn, size_t index)
 {
     const loka_part_t *part = &turn->composition->parts[index];
-    if (!part->class->is_suspended)
+    bool is_unrestored =
+        part->class->restores_itself &&
+        *loka_state_debts(part->class, loka_turn_peek(turn, index)) & LOKA_OWES_RESTORE;
+    if (!part->class->is_suspended && !is_unrestored)
         LOKA_TRY(loka_turn_run_hook(turn, index, "detached", part->class->component->detached));
     loka_turn_stage(
         turn, (loka_staged_t){ .what = PART_DROPPED,
@@ -327,10 +332,15 @@ static loka_status_t carry_out(loka_turn_t *turn, loka_plan_t *plan)
     turn->touched = UINT64_MAX; /* Every part has a working copy now. */
     memcpy(turn->working, change.states, after->count * sizeof(void *));
     turn->outcome.changes.structure = true;
-    for (size_t i = 0; i < after->count; i++)
-        if (starts(turn, &change, i))
-            LOKA_TRY(loka_turn_run_hook(turn, i, "attached",
-                                        after->parts[i].class->component->attached));
+    for (size_t i = 0; i < after->count; i++) {
+        const loka_class_t *class = after->parts[i].class;
+        if (!starts(turn, &change, i))
+            continue;
+        if (turn->is_forced)
+            loka_state_incur(class, turn->working[i], LOKA_OWES_HOOK);
+        else
+            LOKA_TRY(loka_turn_run_hook(turn, i, "attached", class->component->attached));
+    }
     return set_all(turn, plan->then_set);
 }
 

@@ -46,7 +46,8 @@ struct loka_turn {
     const char *kind, *caller;
     loka_role_t role;
     const loka_error_t *failure;
-    bool is_placing, skips_hooks;
+    bool is_placing, is_restoring;
+    bool is_forced, skips_hooks; /* When forced, `attached` hooks wait for turns of their own. */
     int depth;
 
     loka_status_t status; /* The first error, which nothing clears. */
@@ -148,13 +149,15 @@ loka_status_t loka_turn_emit_job(loka_turn_t *turn, const loka_pending_t *pendin
 /* Checks and packs a value that users' code made, into `realm->packed`. */
 loka_status_t loka_turn_pack(loka_turn_t *turn, loka_value_t value, const char *what);
 
-/* ---- entity.c, record.c, realm.c, agenda.c ---- */
+/* ---- entity.c, record.c, resumption.c, realm.c, agenda.c ---- */
 loka_entity_t *loka_entity_allocate(loka_realm_t *realm, const char *name, bool is_environment);
 /* Gives it another composition, state and environment; frees nothing. */
 void loka_entity_install(loka_entity_t *entity, loka_composition_t *composition, char *state,
                          loka_environment_t *environment);
 /* Frees a state, and releases its parts but for those in `kept`. */
 void loka_entity_free_state(loka_realm_t *realm, const loka_entity_t *entity, uint64_t kept);
+/* After a suspension, for the host has cancelled them. */
+void loka_entity_stop_jobs(loka_realm_t *realm, loka_entity_t *entity);
 /* Into and out of `business->saved`. */
 void loka_entity_run_snapshot_filters(loka_realm_t *realm, loka_entity_t *entity);
 void loka_entity_run_restore_filters(loka_realm_t *realm, loka_entity_t *entity);

@@ -1,4 +1,5 @@
 /* loka-node: hosts entities. This is the shell that gives lib/cluster's node its I/O. */
+#include "keeper.h"
 #include "quarantine.h"
 
 #include "base/map.h"
@@ -9,13 +10,14 @@
 #include "stock.h"
 #include "store/redis.h"
 
-enum { LOAD_EVERY_MS = 500 };
+enum { LOAD_EVERY_MS = 250 };
 
 typedef struct {
     loka_service_t *service;
     loka_node_t *node;
     loka_workers_t *workers;
     loka_map_t modules; /* By the address of their component. */
+    keeper_t keeper;
     uv_timer_t load_timer;
     double measured_at_s, busy_s;
 } program_t;
@@ -30,7 +32,9 @@ static loka_node_t *woken(void *context)
 
 static void on_stored(void *context, loka_slice_t reply, const char *fault)
 {
-    loka_node_take_stored(woken(context), reply, fault);
+    program_t *program = context;
+    loka_node_take_stored(woken(program), reply, fault);
+    program->keeper.epoch = loka_node_epoch(program->node);
 }
 
 static void on_job_done(void *context, loka_job_t *job)
@@ -79,6 +83,7 @@ static void start_job(void *context, loka_job_t *job)
 static void measure_load(uv_timer_t *timer)
 {
     program_t *program = timer->data;
+    program->keeper.rounds++;
     double now_s = loka_clock_now().steady_s;
     double busy_s = now_s - (double)uv_metrics_idle_time(timer->loop) * 1e-9;
     if (program->measured_at_s != 0)
@@ -147,9 +152,13 @@ int main(int argc, char **argv)
         &error);
     if (redis) {
         loka_activity_t activity = { 0 };
+        program.keeper.redis_url = url;
+        program.keeper.activity = &activity;
+        keeper_start(&program.keeper);
         quarantine_start(url, &activity, (double)turn_limit_ms / 1000);
         serve(&program, redis, &activity, workers);
         quarantine_stop();
+        keeper_stop(&program.keeper);
     } else {
         loka_service_refuse(program.service, error.message);
     }

@@ -67,7 +67,7 @@ end
 
 -- With no lease, nothing that it sends is taken any more.
 local function revoke(epoch)
-    for _, key in ipairs({ 'loka:leases', 'loka:reports', 'loka:outcomes' }) do
+    for _, key in ipairs({ 'loka:leases', 'loka:renewals', 'loka:reports', 'loka:outcomes' }) do
         redis.call('HDEL', key, epoch)
     end
 end
@@ -140,12 +140,21 @@ export('leave', function(epoch)
     return true
 end)
 
+-- For a node that is taking turns, and has had no moment for a commit.
+export('renew', function(epoch)
+    return redis.call('HEXISTS', 'loka:leases', epoch) == 1 and
+           redis.call('HINCRBY', 'loka:renewals', epoch, 1)
+end)
+
+local function lease_of(epoch)
+    local commits = tonumber(redis.call('HGET', 'loka:leases', epoch))
+    return commits and commits + (tonumber(redis.call('HGET', 'loka:renewals', epoch)) or 0)
+end
+
 export('poll', function(known_version)
-    local leases = redis.call('HGETALL', 'loka:leases')
     local members = {}
-    for i = 1, #leases, 2 do
-        members[#members + 1] = { tonumber(leases[i]), tonumber(leases[i + 1]),
-                                  redis.call('HGET', 'loka:reports', leases[i]) }
+    for i, epoch in ipairs(redis.call('HKEYS', 'loka:leases')) do
+        members[i] = { tonumber(epoch), lease_of(epoch), redis.call('HGET', 'loka:reports', epoch) }
     end
     return { members = members, catalogue = meta('catalogue'),
              table = meta('table') ~= known_version and read_table() or nil }
@@ -153,7 +162,7 @@ end)
 
 -- Only if the lease is still where the caller watched it stand.
 export('fence', function(request)
-    if tonumber(redis.call('HGET', 'loka:leases', request.epoch)) ~= request.lease then
+    if lease_of(request.epoch) ~= request.lease then
         return false
     end
     local cluster = read_table()

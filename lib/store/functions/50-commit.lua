@@ -2,7 +2,8 @@
 -- A node's one write: its journal record, and all else that must happen with it or not at all.
 
 local NODE_SHELVES = { 'component', 'suspended', 'kind', 'environment' }
-local LOAD_RECORDS = 8000 -- In one reply, so that the node's lease goes on while it loads.
+-- In one reply, so that the node's lease goes on while it loads.
+local LOAD_RECORDS, LOAD_BYTES = 8000, 32 * 2 ^ 20
 
 local function write_entity(server, placement, name, transient, record)
     if record ~= '' then
@@ -148,12 +149,16 @@ local function read_arrivals(request)
 end
 
 local function read_servers(request)
-    local cluster, loaded, count = read_table(), {}, 0
+    local cluster, loaded, count, bytes = read_table(), {}, 0, 0
     for _, server in ipairs(request.loads) do
-        if cluster.owners[server + 1] == request.epoch and count < LOAD_RECORDS then
+        if cluster.owners[server + 1] == request.epoch and count < LOAD_RECORDS and
+           bytes < LOAD_BYTES then
             local records = redis.call('HGETALL', server_key(server))
             loaded[#loaded + 1] = { server, cluster.placements[server + 1], records }
             count = count + #records / 2
+            for i = 2, #records, 2 do
+                bytes = bytes + #records[i]
+            end
         end
     end
     return loaded
