@@ -119,6 +119,7 @@ typedef struct {
     loka_status_t (*run)(loka_job_t *job); /* On a worker thread, with no access to the entity. */
     const char *then;                      /* The method that gets the result. */
     const char *progress;                  /* The method that gets the fraction done, if any. */
+    const void *data;                      /* For loka_job_data. */
 } loka_job_type_t;
 
 typedef struct {
@@ -235,6 +236,7 @@ LOKA_API loka_status_t loka_destroy(loka_turn_t *turn);
 LOKA_API loka_status_t loka_job_start(loka_turn_t *turn, const char *job, loka_value_t input,
                                       loka_value_t context);
 LOKA_API loka_value_t loka_job_input(loka_job_t *job);
+LOKA_API const void *loka_job_data(loka_job_t *job);
 LOKA_API loka_status_t loka_job_reply(loka_job_t *job, loka_value_t result);
 LOKA_API LOKA_PRINTF(2) loka_status_t loka_job_refuse(loka_job_t *job, const char *format, ...);
 /* False once nobody wants the result. */

@@ -61,6 +61,11 @@ loka_value_t loka_job_input(loka_job_t *job)
     return job->input;
 }
 
+const void *loka_job_data(loka_job_t *job)
+{
+    return job->type->data;
+}
+
 loka_status_t loka_job_reply(loka_job_t *job, loka_value_t result)
 {
     loka_error_t error;

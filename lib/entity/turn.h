@@ -57,6 +57,7 @@ struct loka_turn {
     loka_plan_t *plan;
     loka_staged_t *staged, **staged_end;
     loka_outcome_t outcome;
+    struct loka_allowance *allowance; /* What its Lua handlers may still use, between them. */
 
     /* Not cleared between turns. */
     void *working[LOKA_PARTS_MAX];

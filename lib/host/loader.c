@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/status.h"
+#include "lua/script.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,6 +15,7 @@ struct loka_module {
     int file; /* Stays open: dlopen knows a library by its path, and the path is this number. */
     char path[32];
     void *handle;
+    loka_script_t *script; /* In place of those three. */
     const loka_component_t *component;
 };
 
@@ -80,13 +82,28 @@ static loka_status_t find_component(loka_module_t *module, const char *name, lok
     return LOKA_OK;
 }
 
+static loka_status_t load_object(loka_module_t *module, const char *name, loka_slice_t code,
+                                 loka_error_t *error)
+{
+    LOKA_TRY(open_code(module, name, code, error));
+    return find_component(module, name, error);
+}
+
+static loka_status_t load_script(loka_module_t *module, const char *name, loka_slice_t code,
+                                 loka_error_t *error)
+{
+    LOKA_TRY(loka_script_load(name, code, &module->script, error));
+    module->component = loka_script_component(module->script);
+    return LOKA_OK;
+}
+
 loka_status_t loka_module_load(const char *name, loka_slice_t code, loka_module_t **out,
                                loka_error_t *error)
 {
     loka_module_t *module = LOKA_NEW(loka_module_t);
-    loka_status_t status = open_code(module, name, code, error);
-    if (status == LOKA_OK)
-        status = find_component(module, name, error);
+    module->file = -1;
+    bool is_object = code.size >= SELFMAG && !memcmp(code.data, ELFMAG, SELFMAG);
+    loka_status_t status = (is_object ? load_object : load_script)(module, name, code, error);
     if (status != LOKA_OK)
         loka_module_unload(&module);
     *out = module;
@@ -112,6 +129,7 @@ void loka_module_unload(loka_module_t **module)
     loka_module_t *old = *module;
     if (!old)
         return;
+    loka_script_destroy(&old->script);
     if (old->handle)
         dlclose(old->handle);
     /* A resident library keeps its path for good, or the next one there would be taken for it. */

@@ -1,5 +1,5 @@
-/* Components from the bytes of a shared object. The program needs loka_hosts_components() in its
- * CMakeLists.txt, so that they find the public API in it. */
+/* Components from the bytes of a shared object or of a Lua file. The program needs
+ * loka_hosts_components() in its CMakeLists.txt, so that they find the public API in it. */
 #ifndef LOKA_HOST_LOADER_H
 #define LOKA_HOST_LOADER_H
 
@@ -9,8 +9,9 @@
 
 typedef struct loka_module loka_module_t;
 
-/* Copies `code`, which must export `NAME_component`, with _ for -. Every module is apart from the
- * others, so two versions of one component can be loaded at once. */
+/* Copies `code`. A shared object must export `NAME_component`, with _ for -; anything else is taken
+ * for Lua. Every module is apart from the others, so two versions of one component can be loaded at
+ * once. */
 loka_status_t loka_module_load(const char *name, loka_slice_t code, loka_module_t **out,
                                loka_error_t *error);
 /* Lives as long as the module. */

@@ -1,10 +1,12 @@
 /* A world's folder: finding its files, loading its components, and reading its world file. */
 #include "base/status.h"
+#include "lua/script.h"
 #include "value/pack.h"
 #include "world/compiler.h"
 #include "world/files.h"
 #include "world/reader.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,15 +91,31 @@ static loka_status_t check_component_name(const char *name, loka_error_t *error)
         "a component takes its file's name, which may have only letters, digits, _ and -");
 }
 
+/* A Lua file is its own code. */
+static loka_status_t add_script(loka_world_t *world, const char *path, loka_buffer_t *faults,
+                                loka_error_t *error)
+{
+    char *name = loka_arena_format(&world->arena, "%s", basename(path));
+    *strrchr(name, '.') = 0;
+    LOKA_TRY(check_component_name(name, error));
+    loka_world_code_t code = { .path = path };
+    LOKA_TRY(loka_file_read(&world->arena, path, LOKA_SCRIPT_MAX, &code.code, error));
+    code.hash = loka_arena_format(&world->arena, "%016" PRIx64, loka_hash(code.code));
+    loka_status_t status = load(world, name, code, error);
+    /* The script's own message has the line, but not the folder. */
+    const char *place = loka_arena_format(&world->arena, "%s:", basename(path));
+    if (status != LOKA_OK && !strncmp(error->message, place, strlen(place)))
+        loka_buffer_print(faults, "%s:%s\n", path, error->message + strlen(place));
+    return status;
+}
+
 /* Anything in components/ that is no component is left alone. */
 static loka_status_t add_component(loka_world_t *world, const char *path, const char *cache,
                                    loka_buffer_t *faults, loka_error_t *error)
 {
     loka_arena_t *arena = &world->arena;
     if (loka_has_ending(path, ".lua"))
-        return loka_error_set(error, LOKA_BAD_ARGUMENT,
-                              "%s components are not supported by this version of Loka",
-                              strrchr(path, '.'));
+        return add_script(world, path, faults, error);
     char *name = loka_arena_format(arena, "%s", basename(path));
     paths_t paths = { 0 };
     if (loka_is_folder(path)) {

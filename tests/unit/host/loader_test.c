@@ -95,5 +95,5 @@ Test(loader, a_call_to_a_function_that_does_not_exist_is_named)
 
 Test(loader, bytes_that_are_no_shared_object_are_refused)
 {
-    expect_refusal(loka_slice_of("not code"), "cannot load component 'door'");
+    expect_refusal(loka_slice_of("\177ELF, but not code"), "cannot load component 'door'");
 }

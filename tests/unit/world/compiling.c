@@ -85,8 +85,9 @@ Test(compiling, a_component_must_have_its_files_name)
     TEST_CONTAINS(read_faults(world_with("gate.c", door_with("", ""))), "gate_component");
 }
 
-Test(compiling, lua_is_named_as_unsupported)
+Test(compiling, lua_is_checked_with_its_file_and_line)
 {
-    TEST_CONTAINS(read_faults(world_with("door.lua", "return {}")),
-                  "door.lua:1: .lua components are not supported");
+    read_sound(world_with("door.lua", "return { attributes = { open = false } }"), NULL);
+    TEST_CONTAINS(read_faults(world_with("door.lua", "return {\n  methods = {,} }")),
+                  "/components/door.lua:2: unexpected symbol");
 }

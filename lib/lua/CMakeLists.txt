@@ -1,0 +1,1 @@
+loka_library(lua USES base value entity PACKAGES lua5.4)
