@@ -95,3 +95,17 @@ Test(quarantine, new_code_lifts_a_suspension_and_the_same_code_does_not)
     cr_assert(eq(i64, ask("culprit", "crash", "[]").integer, 1));
     cr_assert(eq(u32, loka_value_get(test_cluster_status(), "suspended").count, 0));
 }
+
+Test(quarantine, sound_turns_that_together_outlast_a_lease_kill_no_node)
+{
+    const char *world =
+        world_with("entities: {ox: {components: {burden: }}}\n", TEST_WORDS("burden"));
+    cluster_start(1, 2);
+    TEST_LOKA_OK("apply", world);
+    const char *home = where("ox");
+
+    /* Its own calls to itself all run in one round of the loop, and take 5 s. */
+    ask("ox", "overwork", "[500]");
+    ask("ox", "toil", "[]");
+    cr_assert_str_eq(where("ox"), home);
+}

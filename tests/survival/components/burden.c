@@ -20,6 +20,13 @@ static loka_status_t burden_toil(loka_turn_t *turn)
     return LOKA_OK;
 }
 
+static loka_status_t burden_overwork(loka_turn_t *turn)
+{
+    for (int64_t i = 0; i < loka_argument(turn, 0).integer; i++)
+        loka_call(turn, &(loka_call_t){ loka_name(turn), "toil" });
+    return LOKA_OK;
+}
+
 static loka_status_t burden_carry(loka_turn_t *turn)
 {
     ((burden_t *)loka_self(turn))->cargo = loka_argument(turn, 0);
@@ -37,7 +44,8 @@ const loka_component_t burden_component = {
     .size = sizeof(burden_t),
     .attributes = { { LOKA_FIELD(burden_t, cargo) } },
     .methods = { { "start", burden_start },
+                 { "overwork", burden_overwork, { { "turns", LOKA_INT } } },
                  { "carry", burden_carry, { { "cargo", LOKA_ANY } } },
                  { "chatter", burden_chatter, { { "bytes", LOKA_INT } } },
-                 { "toil", burden_toil, .role = LOKA_PRIVATE } },
+                 { "toil", burden_toil } },
 };

@@ -1,0 +1,1 @@
+loka_test(realm USES entity)
