@@ -180,6 +180,7 @@ loka_node_t *loka_node_new(const loka_node_options_t *options)
         .context = node,
         .on_turn = node_on_turn,
         .has_room = node_has_room,
+        .backlog = node_backlog,
     });
     node->desk = loka_desk_new(&(loka_desk_options_t){
         options->network, loka_random_next(seed), node, node_take_call, .has_died = has_died });

@@ -16,6 +16,11 @@ bool node_has_room(void *context, const loka_entity_t *entity, loka_message_kind
     return loka_courier_in_flight(node->courier) + count <= CALLS_MAX && unsent < UNSENT_MAX;
 }
 
+size_t node_backlog(const loka_entity_t *entity)
+{
+    return resident_of(entity)->unaccounted;
+}
+
 bool node_outbox_is_full(const loka_node_t *node)
 {
     return node->held_bytes >= HELD_BYTES_MAX;
@@ -210,6 +215,13 @@ static void log_unheard(loka_node_t *node, const loka_request_t *request, loka_s
     loka_arena_free(&arena);
 }
 
+/* A missing end is no error for the other. */
+static bool is_to_missing_peer(const loka_request_t *request, loka_status_t status)
+{
+    return status == LOKA_NO_ENTITY && (!strcmp(request->method.text, "loka.event") ||
+                                        !strcmp(request->method.text, "loka.unlink"));
+}
+
 void node_on_outcome(void *context, const loka_message_t *call, loka_status_t status,
                      loka_slice_t value)
 {
@@ -223,7 +235,7 @@ void node_on_outcome(void *context, const loka_message_t *call, loka_status_t st
         loka_queue_push(&node->recalled, copy);
     } else if (call->ticket) {
         node_give_result(node, call->sender, call->request.caller, call->ticket, status, value);
-    } else if (status != LOKA_OK) {
+    } else if (status != LOKA_OK && !is_to_missing_peer(&call->request, status)) {
         log_unheard(node, &call->request, value);
     }
 }

@@ -254,6 +254,7 @@ void node_finish_birth(loka_node_t *node, birth_t birth, uint64_t id);
 /* ---- node_outbox.c: what turns do ---- */
 void node_on_turn(void *node, loka_entity_t *entity, loka_outcome_t *outcome);
 bool node_has_room(void *node, const loka_entity_t *entity, loka_message_kind_t kind, size_t count);
+size_t node_backlog(const loka_entity_t *entity);
 bool node_outbox_is_full(const loka_node_t *node);
 /* Lets the message out now, or when the commit that it needs is stored. */
 void node_post(loka_node_t *node, loka_message_t *message);

@@ -167,6 +167,23 @@ static loka_status_t update(loka_turn_t *turn)
     { "loka.reset", reset, { { "description", LOKA_MAP } } },                                      \
     { "loka.shelve", shelve },                                                                     \
     { "loka.migrate", migrate, { { "node", LOKA_TEXT } }, .role = LOKA_ADMIN },                    \
+    { "loka.connect", loka_built_in_connect,                                                       \
+      { { "other", LOKA_TEXT }, { "map", LOKA_MAP, true }, { "back", LOKA_MAP, true } } },         \
+    { "loka.disconnect", loka_built_in_disconnect, { { "other", LOKA_TEXT } } },                   \
+    { "loka.connections", loka_built_in_connections },                                             \
+    { "loka.emit", loka_built_in_emit, { { "event", LOKA_TEXT }, { "value", LOKA_ANY, true } } },  \
+    { "loka.produce", loka_built_in_produce,                                                       \
+      { { "event", LOKA_TEXT }, { "value", LOKA_ANY, true } } },                                   \
+    { "loka.event", loka_built_in_event,                                                           \
+      { { "number", LOKA_INT }, { "event", LOKA_TEXT }, { "value", LOKA_ANY } },                   \
+      .role = LOKA_ADMIN },                                                                        \
+    { "loka.link", loka_built_in_link, { { "terms", LOKA_MAP } }, .role = LOKA_ADMIN },            \
+    { "loka.face", loka_built_in_face, { { "terms", LOKA_MAP } }, .role = LOKA_ADMIN },            \
+    { "loka.unlink", loka_built_in_unlink, { { "stands", LOKA_BOOL } }, .role = LOKA_ADMIN },      \
+    { "loka.connected", loka_built_in_connected, .role = LOKA_PRIVATE },                           \
+    { "loka.disconnected", loka_built_in_disconnected, .role = LOKA_PRIVATE },                     \
+    { "loka.told", loka_built_in_told, .role = LOKA_PRIVATE },                                     \
+    { "loka.seek", loka_built_in_seek, .role = LOKA_PRIVATE },                                     \
     { "loka.forward", forward, .role = LOKA_PRIVATE }
 
 const loka_component_t loka_entity_built_in = { .name = "loka", .methods = { COMMON_METHODS } };

@@ -147,6 +147,7 @@ void loka_business_free(loka_agenda_t *agenda, loka_pool_t *pool, loka_entity_t 
     loka_map_free(&business->pending);
     loka_queue_free(pool, &business->unsent);
     loka_value_free(&business->saved);
+    loka_wiring_free(business->wiring);
     free(business);
     entity->business = NULL;
 }

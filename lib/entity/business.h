@@ -1,10 +1,12 @@
-/* What an entity has under way: timers, calls and jobs that await results, and unsent calls. */
+/* What an entity has under way: timers, calls and jobs that await results, unsent calls, and
+ * connections. */
 #ifndef LOKA_ENTITY_BUSINESS_H
 #define LOKA_ENTITY_BUSINESS_H
 
 #include "base/map.h"
 #include "base/memory.h"
 #include "entity/realm.h"
+#include "entity/wiring.h"
 
 /* One method of one of an entity's parts, by interned names, so it survives a change of parts. */
 typedef struct {
@@ -37,8 +39,9 @@ typedef struct loka_business {
     loka_timer_t *timers;
     loka_map_t pending;
     loka_queue_t unsent;
-    loka_value_t saved; /* The last map that its `snapshot` filters made. */
-    bool is_unrestored; /* A `restore` filter failed, and is tried again before each call. */
+    loka_wiring_t *wiring; /* NULL until it needs one. */
+    loka_value_t saved;    /* The last map that its `snapshot` filters made. */
+    bool is_unrestored;    /* A `restore` filter failed, and is tried again before each call. */
 } loka_business_t;
 
 /* The timers of all entities, as a binary heap. */

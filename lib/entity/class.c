@@ -17,6 +17,7 @@ loka_class_t *loka_class_new(loka_library_t *library, const loka_component_t *co
     COUNT_NAMED(component->methods, class->method_count);
     COUNT_NAMED(component->filters, class->filter_count);
     COUNT_NAMED(component->produces, class->event_count);
+    COUNT_NAMED(component->consumes, class->consumer_count);
     COUNT_NAMED(component->jobs, class->job_count);
     for (size_t i = 0; i < class->method_count; i++)
         class->method_names[i] = loka_library_intern(library, component->methods[i].name);
@@ -25,6 +26,10 @@ loka_class_t *loka_class_new(loka_library_t *library, const loka_component_t *co
         class->restores_itself |= !strcmp(component->filters[i].name, "restore");
     }
     class->has_debts = class->restores_itself || component->attached;
+    for (size_t i = 0; i < class->event_count; i++)
+        class->names_events |= component->produces[i].by_attribute;
+    for (size_t i = 0; i < class->consumer_count; i++)
+        class->names_events |= component->consumes[i].by_attribute;
 
     class->counters_at = (component->size + 7) & ~(size_t)7;
     class->state_size =

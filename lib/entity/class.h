@@ -8,7 +8,7 @@ typedef struct {
     const loka_component_t *component;
     /* Interned, so they compare by address and outlive the component's code. */
     const char *name, *method_names[LOKA_METHODS_MAX];
-    size_t attribute_count, method_count, filter_count, event_count, job_count;
+    size_t attribute_count, method_count, filter_count, event_count, consumer_count, job_count;
 
     /* A state is the component's struct, then one counter for each event that it produces. */
     size_t counters_at, state_size;
@@ -16,6 +16,7 @@ typedef struct {
 
     bool restores_itself, has_debts; /* With debts, a last word after the counters holds them. */
     bool saves_itself;               /* Has a `snapshot` filter. */
+    bool names_events;               /* Through an attribute. */
     bool is_suspended;
     /* Stands in for code that the node lacks, and keeps the stored attributes as they were. */
     bool is_missing;

@@ -131,6 +131,10 @@ static void survey_part(builder_t *builder, uint8_t index)
 
     if (part->source == LOKA_ENFORCED && part->class->is_missing)
         composition->lacks_enforced = part->class->name;
+    bool consumes =
+        part->class->consumer_count && !part->is_shadowed && rank_of(builder, part, NULL) >= 0;
+    composition->consuming |= (uint64_t)consumes << index;
+    composition->naming_events |= (uint64_t)part->class->names_events << index;
     composition->senses |= component->senses && !part->is_shadowed;
     if (loka_composition_find(composition, part->class->name) != index)
         return;

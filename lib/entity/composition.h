@@ -47,7 +47,7 @@ typedef struct {
 typedef struct loka_composition {
     size_t users, count, state_size;
     loka_part_t *parts; /* Enforced, innate, imbued, then the built-in one. */
-    uint64_t visible;
+    uint64_t visible, consuming, naming_events; /* A bit for each such part. */
     bool senses;
     const char *lacks_enforced;    /* An enforced component whose code is missing, if any. */
     LOKA_ARRAY(loka_step_t) order; /* Every public method and filter, in dispatch order. */

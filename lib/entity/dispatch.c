@@ -184,6 +184,13 @@ loka_status_t loka_turn_run_hook(loka_turn_t *turn, size_t part, const char *nam
     return run_frame(turn, &(loka_frame_t){ part, &method, loka_list(NULL, 0) }, true);
 }
 
+loka_status_t loka_turn_run_consumer(loka_turn_t *turn, size_t part,
+                                     const loka_consumer_t *consumer, const loka_value_t *value)
+{
+    loka_method_t method = { consumer->name, consumer->handler, .data = consumer->data };
+    return run_frame(turn, &(loka_frame_t){ part, &method, loka_list(value, 1) }, true);
+}
+
 static loka_status_t as_arguments(loka_turn_t *turn, loka_value_t *arguments)
 {
     if (arguments->type == LOKA_VOID)

@@ -1,6 +1,5 @@
-/* What a handler can set going: calls, answers, events, timers and jobs. All of it is staged. */
+/* What a handler can set going: calls, answers, timers and jobs. All of it is staged. */
 #include "base/text.h"
-#include "entity/state.h"
 #include "entity/turn.h"
 #include "value/check.h"
 #include "value/pack.h"
@@ -33,8 +32,7 @@ loka_status_t loka_turn_pack(loka_turn_t *turn, loka_value_t value, const char *
     return LOKA_OK;
 }
 
-/* With the bytes that were last packed. NULL when the turn has failed. */
-static loka_message_t *emit(loka_turn_t *turn, loka_message_kind_t kind, loka_request_t request)
+loka_message_t *loka_turn_emit(loka_turn_t *turn, loka_message_kind_t kind, loka_request_t request)
 {
     const loka_realm_options_t *options = &turn->realm->options;
     size_t count = turn->outcome.effects.count + 1;
@@ -114,9 +112,9 @@ loka_status_t loka_turn_send(loka_turn_t *turn, const loka_call_t *call, loka_ro
     if (call->answers && call->timeout_s == 0 && turn->outcome.request)
         timeout_s = fmax(timeout_s, turn->outcome.request->timeout_ms * 1e-3);
     loka_message_t *message =
-        emit(turn, LOKA_MESSAGE_CALL,
-             (loka_request_t){ call->to, loka_word(call->method), .role = role,
-                               .timeout_ms = (uint32_t)(timeout_s * 1000) + 1 });
+        loka_turn_emit(turn, LOKA_MESSAGE_CALL,
+                       (loka_request_t){ call->to, loka_word(call->method), .role = role,
+                                         .timeout_ms = (uint32_t)(timeout_s * 1000) + 1 });
     if (!message || (!call->answers && !call->then))
         return turn->status;
 
@@ -141,7 +139,7 @@ static loka_status_t answer(loka_turn_t *turn, loka_ticket_t ticket, loka_status
 {
     LOKA_TRY(loka_turn_pack(turn, value, "an answer"));
     loka_message_t *message =
-        ticket ? emit(turn, LOKA_MESSAGE_ANSWER, (loka_request_t){ 0 }) : NULL;
+        ticket ? loka_turn_emit(turn, LOKA_MESSAGE_ANSWER, (loka_request_t){ 0 }) : NULL;
     if (message) {
         message->ticket = (uint64_t)ticket;
         message->status = status;
@@ -159,38 +157,6 @@ loka_status_t loka_answer_error(loka_turn_t *turn, loka_ticket_t ticket, loka_st
 {
     return answer(turn, ticket, status && status <= LOKA_UNKNOWN ? status : LOKA_FAILED,
                   loka_text(message ? message : ""));
-}
-
-loka_status_t loka_produce(loka_turn_t *turn, const char *event, loka_value_t value)
-{
-    const loka_class_t *class = turn->composition->parts[turn->frame->part].class;
-    const loka_event_type_t *types = class->component->produces;
-    size_t index = 0;
-    while (index < class->event_count && types[index].name != event &&
-           strcmp(types[index].name, event) != 0)
-        index++;
-    if (index == class->event_count)
-        return loka_fail(turn, LOKA_FAILED, "%s does not declare the event '%s' in `.produces`",
-                         class->name, event);
-    if (!loka_value_convert(&turn->realm->arena, &value, types[index].type))
-        return loka_fail(turn, LOKA_FAILED, "the value of the event '%s' must be %s", event,
-                         loka_type_phrase(types[index].type));
-
-    uint64_t number = ++loka_state_counters(class, loka_self(turn))[index];
-    turn->outcome.changes.durable = true;
-    if (!turn->environment->is_watched && value.type <= LOKA_INT)
-        return turn->status;
-    LOKA_TRY(loka_turn_pack(turn, value, event));
-    loka_message_t *message =
-        turn->environment->is_watched
-            ? emit(turn, LOKA_MESSAGE_EVENT,
-                   (loka_request_t){ turn->environment->name, loka_word(event) })
-            : NULL;
-    if (message) {
-        message->ticket = number;
-        message->time_s = turn->realm->now.wall_s;
-    }
-    return turn->status;
 }
 
 static loka_status_t start_timer(loka_turn_t *turn, const char *method, double after_s,
@@ -245,8 +211,8 @@ loka_status_t loka_turn_emit_job(loka_turn_t *turn, const loka_pending_t *pendin
 {
     LOKA_TRY(loka_turn_pack(turn, pending->input, pending->job));
     loka_message_t *message =
-        emit(turn, LOKA_MESSAGE_JOB,
-             (loka_request_t){ pending->callback.component, loka_word(pending->job) });
+        loka_turn_emit(turn, LOKA_MESSAGE_JOB,
+                       (loka_request_t){ pending->callback.component, loka_word(pending->job) });
     if (message)
         message->ticket = pending->ticket;
     return turn->status;

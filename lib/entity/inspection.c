@@ -152,22 +152,26 @@ static loka_value_t describe_steps(loka_turn_t *turn)
     return loka_list(items, count);
 }
 
-static loka_value_t describe_events(loka_turn_t *turn)
+static loka_value_t describe_events(loka_turn_t *turn, bool consumed)
 {
+    loka_arena_t *arena = &turn->realm->arena;
     const loka_composition_t *composition = turn->composition;
-    loka_value_t *items = loka_allocate(turn, composition->count * LOKA_EVENTS_MAX * sizeof *items);
-    size_t count = 0;
+    LOKA_ARRAY(loka_value_t) rows = { 0 };
     for (size_t i = 0; i < composition->count; i++) {
         const loka_class_t *class = composition->parts[i].class;
-        for (size_t j = 0; composition->visible >> i & 1 && j < class->event_count; j++) {
-            const loka_event_type_t *event = &class->component->produces[j];
-            items[count++] = loka_value_clone(
-                &turn->realm->arena, LOKA_MAP_OF({ "name", loka_text(event->name) },
-                                                 { "type", loka_text(loka_type_name(event->type)) },
-                                                 { "component", loka_text(class->name) }));
-        }
+        loka_face_t face = { 0 };
+        if ((consumed ? composition->consuming : composition->visible) >> i & 1)
+            loka_face_add(arena, &face, class, loka_turn_peek(turn, i), consumed);
+        loka_value_t events = consumed ? face.consumes : face.produces;
+        LOKA_EACH (event, events)
+            LOKA_PUSH(rows, loka_value_clone(arena,
+                                             LOKA_MAP_OF({ "name", event->items[0] },
+                                                         { "type", event->items[1] },
+                                                         { "component", loka_text(class->name) })));
     }
-    return loka_list(items, count);
+    loka_value_t list = loka_value_clone(arena, loka_list(rows.items, rows.count));
+    free(rows.items);
+    return list;
 }
 
 loka_status_t loka_built_in_describe(loka_turn_t *turn)
@@ -176,15 +180,16 @@ loka_status_t loka_built_in_describe(loka_turn_t *turn)
     loka_value_t node;
     LOKA_TRY(loka_invoke(turn, "loka.where", loka_void(), &node));
     loka_value_t components = describe_parts(turn), methods = describe_steps(turn);
-    loka_value_t events = describe_events(turn);
+    loka_value_t events = describe_events(turn, false), consumes = describe_events(turn, true);
+    loka_value_t connections = loka_turn_describe_connections(turn);
     loka_value_t lends =
         entity->is_environment ? read_part(turn, turn->composition->count - 1) : loka_void();
     const char *environment = *turn->environment->name ? turn->environment->name : NULL;
-    return loka_reply(turn, LOKA_MAP_OF({ "name", loka_text(entity->name) },
-                                        { "environment", loka_text(environment) },
-                                        { "kind", loka_text(entity->kind) },
-                                        { "transient", loka_bool(entity->is_transient) },
-                                        { "node", node }, { "lends", lends },
-                                        { "components", components }, { "methods", methods },
-                                        { "events", events }));
+    return loka_reply(
+        turn, LOKA_MAP_OF(
+                  { "name", loka_text(entity->name) }, { "environment", loka_text(environment) },
+                  { "kind", loka_text(entity->kind) },
+                  { "transient", loka_bool(entity->is_transient) }, { "node", node },
+                  { "lends", lends }, { "components", components }, { "methods", methods },
+                  { "events", events }, { "consumes", consumes }, { "connections", connections }));
 }

@@ -110,6 +110,24 @@ static loka_status_t check_attribute(const loka_class_t *class, const loka_attri
     return status ? status : check_reference(class, attribute->setter, error);
 }
 
+static loka_status_t check_events(const loka_class_t *class, loka_error_t *error)
+{
+    const loka_component_t *component = class->component;
+    for (size_t i = 0; i < class->event_count; i++)
+        if (component->produces[i].by_attribute &&
+            !loka_component_attribute(component, component->produces[i].name, error))
+            return LOKA_NOT_FOUND;
+    for (size_t i = 0; i < class->consumer_count; i++) {
+        const loka_consumer_t *consumer = &component->consumes[i];
+        LOKA_TRY(loka_name_check(consumer->name, error));
+        if (!consumer->handler)
+            return loka_error_set(error, LOKA_BAD_ARGUMENT, "'%s' has no handler", consumer->name);
+        if (consumer->by_attribute && !loka_component_attribute(component, consumer->name, error))
+            return LOKA_NOT_FOUND;
+    }
+    return LOKA_OK;
+}
+
 static loka_status_t check_class(const loka_class_t *class, loka_error_t *error)
 {
     const loka_component_t *component = class->component;
@@ -122,6 +140,7 @@ static loka_status_t check_class(const loka_class_t *class, loka_error_t *error)
     LOKA_TRY(check_names(component->produces, class->event_count, sizeof(loka_event_type_t),
                          "event", error));
     LOKA_TRY(check_names(component->jobs, class->job_count, sizeof(loka_job_type_t), "job", error));
+    LOKA_TRY(check_events(class, error));
     for (size_t i = 0; i < class->attribute_count; i++)
         LOKA_TRY(check_attribute(class, &component->attributes[i], error));
     for (size_t i = 0; i < class->method_count + class->filter_count; i++) {

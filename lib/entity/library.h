@@ -27,7 +27,8 @@ loka_status_t loka_component_check_attribute(const loka_component_t *component,
 loka_status_t loka_component_check_method(const loka_component_t *component, const char *method,
                                           loka_error_t *error);
 
-/* {name, summary, attributes: {NAME: {type, shared, live, initial}}, methods, filters, events} */
+/* {name, summary, precedence, attributes: {NAME: {type, shared, live, initial}}, methods, filters,
+ * events, consumes} */
 loka_value_t loka_component_describe(loka_arena_t *arena, const loka_component_t *component);
 /* Fails, with the way forward, when stored values of the description `before` would not fit. */
 loka_status_t loka_component_check_upgrade(loka_value_t before, const loka_component_t *after,

@@ -8,6 +8,7 @@ loka_realm_t *loka_realm_new(const loka_realm_options_t *options)
     realm->options = *options;
     if (!options->activity)
         realm->options.activity = &realm->idle_activity;
+    realm->event_method = loka_word("loka.event");
     realm->library = loka_library_new(options->stock);
     realm->entity_class = loka_class_new(realm->library, &loka_entity_built_in);
     realm->environment_class = loka_class_new(realm->library, &loka_environment_built_in);

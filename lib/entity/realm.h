@@ -34,7 +34,7 @@ struct loka_entity {
     char *state;
     loka_environment_t *environment;
     loka_entity_t *next, *previous; /* In the environment. */
-    struct loka_business *business; /* NULL while it has no timers or calls under way. */
+    struct loka_business *business; /* NULL while it has no timers, calls or connections. */
     const char *kind;
     bool is_transient, is_environment;
     bool is_paused;         /* Set by the host: its timers wait. */
@@ -74,6 +74,8 @@ typedef struct {
     /* Optional: whether the entity may have this many more calls, or jobs, under way. */
     bool (*has_room)(void *context, const loka_entity_t *entity, loka_message_kind_t kind,
                      size_t count);
+    /* Optional: how many of its calls and events have yet to arrive. */
+    size_t (*backlog)(const loka_entity_t *entity);
 } loka_realm_options_t;
 
 loka_realm_t *loka_realm_new(const loka_realm_options_t *options);

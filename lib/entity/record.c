@@ -108,6 +108,8 @@ static void pack_business(const more_t *more, const loka_realm_t *realm,
                                    loka_int(request->role), loka_int(request->timeout_ms),
                                    loka_int((int64_t)call->ticket)));
     }
+    if (business->wiring)
+        loka_wiring_pack(add(more, "wiring"), business->wiring);
     if (business->saved.type != LOKA_VOID)
         loka_pack(add(more, "saved"), business->saved);
 }
@@ -269,6 +271,11 @@ static void read_business(loka_realm_t *realm, loka_entity_t *entity, loka_value
         read_unsent(realm, entity, loka_value_at(unsent, i));
     if (saved.type != LOKA_VOID)
         loka_business_of(entity)->saved = loka_value_copy(saved);
+    if (loka_value_get(more, "wiring").type == LOKA_LIST) {
+        loka_wiring_t wiring =
+            loka_wiring_unpack(&realm->record_arena, loka_value_get(more, "wiring"));
+        loka_wiring_assign(&loka_business_of(entity)->wiring, &wiring);
+    }
     loka_entity_watch_orphans(realm, entity);
 }
 

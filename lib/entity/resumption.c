@@ -138,6 +138,14 @@ static void start_jobs(loka_realm_t *realm, loka_entity_t *entity)
         loka_turn_end_unasked(turn, "starting its jobs again");
 }
 
+/* Its code, or what it is lent, may have changed while it was stored. */
+static void tell_peers(loka_realm_t *realm, loka_entity_t *entity)
+{
+    loka_turn_t *turn = loka_turn_begin(realm, entity);
+    if (loka_turn_tell_peers(turn, true) || turn->outcome.effects.count)
+        loka_turn_end_unasked(turn, "telling its connections what it consumes");
+}
+
 void loka_entity_resume(loka_realm_t *realm, loka_entity_t *entity)
 {
     if (entity->composition->restore.steps.count)
@@ -145,6 +153,8 @@ void loka_entity_resume(loka_realm_t *realm, loka_entity_t *entity)
     run_owed_hooks(realm, entity);
     if (entity->business && entity->business->pending.count)
         start_jobs(realm, entity);
+    if (entity->business && entity->business->wiring)
+        tell_peers(realm, entity);
 }
 
 void loka_entity_stop_jobs(loka_realm_t *realm, loka_entity_t *entity)

@@ -1,5 +1,6 @@
 /* A component's description as a value, and checks of users' input against it. */
 #include "base/text.h"
+#include "entity/face.h"
 #include "entity/state.h"
 #include "value/check.h"
 
@@ -77,6 +78,13 @@ static loka_value_t describe_attribute(loka_arena_t *arena, const loka_attribute
                                         { "initial", loka_attribute_read(attribute, initial) }));
 }
 
+static loka_value_t with_event(loka_arena_t *arena, loka_value_t events, loka_event_type_t event)
+{
+    return event.by_attribute
+               ? events
+               : loka_value_with(arena, events, event.name, loka_text(loka_event_type_text(event)));
+}
+
 loka_value_t loka_component_describe(loka_arena_t *arena, const loka_component_t *component)
 {
     const void *initial = component->initial;
@@ -87,15 +95,18 @@ loka_value_t loka_component_describe(loka_arena_t *arena, const loka_component_t
         attributes = loka_value_with(arena, attributes, component->attributes[i].name,
                                      describe_attribute(arena, &component->attributes[i], initial));
     for (size_t i = 0; i < LOKA_EVENTS_MAX && component->produces[i].name; i++)
-        events = loka_value_with(arena, events, component->produces[i].name,
-                                 loka_text(loka_type_name(component->produces[i].type)));
+        events = with_event(arena, events, component->produces[i]);
+    loka_value_t consumes = loka_map(NULL, 0);
+    for (size_t i = 0; i < LOKA_EVENTS_MAX && component->consumes[i].name; i++)
+        consumes = with_event(arena, consumes, loka_consumer_type(&component->consumes[i]));
     return loka_value_clone(
         arena,
         LOKA_MAP_OF({ "name", loka_text(component->name) },
-                    { "summary", loka_text(component->summary) }, { "attributes", attributes },
+                    { "summary", loka_text(component->summary) },
+                    { "precedence", loka_int(component->precedence) }, { "attributes", attributes },
                     { "methods", describe_methods(arena, component->methods, LOKA_METHODS_MAX) },
                     { "filters", describe_methods(arena, component->filters, LOKA_FILTERS_MAX) },
-                    { "events", events }));
+                    { "events", events }, { "consumes", consumes }));
 }
 
 /* The old choices must all remain. */

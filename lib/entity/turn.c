@@ -183,6 +183,9 @@ loka_status_t loka_turn_end(loka_turn_t *turn)
 {
     if (turn->plan || turn->outcome.is_destroyed)
         loka_turn_restructure(turn);
+    if (!turn->status && loka_turn_peek_wiring(turn))
+        loka_turn_tell_peers(turn, turn->outcome.changes.structure ||
+                                       turn->touched & turn->composition->naming_events);
     if (!turn->status && turn->outcome.changes.structure)
         commit_structure(turn);
     else if (!turn->status)
@@ -193,6 +196,8 @@ loka_status_t loka_turn_end(loka_turn_t *turn)
     }
     for (const loka_staged_t *staged = turn->staged; staged; staged = staged->next)
         commit_staged(turn, staged);
+    if (turn->wiring)
+        loka_wiring_assign(&loka_business_of(turn->entity)->wiring, turn->wiring);
     const loka_realm_options_t *options = &turn->realm->options;
     options->on_turn(options->context, turn->entity, &turn->outcome);
     return LOKA_OK;

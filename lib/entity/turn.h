@@ -55,6 +55,9 @@ struct loka_turn {
     uint64_t touched;
     uint64_t kept; /* After a change of structure: the old parts whose structs live on. */
     loka_plan_t *plan;
+    loka_wiring_t *wiring; /* A working copy, once touched. */
+    const char *event;     /* That is being consumed. */
+    int64_t events_missed;
     loka_staged_t *staged, **staged_end;
     loka_outcome_t outcome;
     struct loka_allowance *allowance; /* What its Lua handlers may still use, between them. */
@@ -68,6 +71,7 @@ struct loka_realm {
     loka_realm_options_t options;
     loka_time_t now;
     uint64_t tickets, versions;
+    loka_word_t event_method;
     loka_library_t *library;
     loka_class_t *entity_class, *environment_class;
     loka_compositions_t compositions;
@@ -118,6 +122,8 @@ loka_status_t loka_turn_run_own(loka_turn_t *turn, size_t part, size_t method,
                                 loka_value_t arguments);
 loka_status_t loka_turn_run_hook(loka_turn_t *turn, size_t part, const char *name,
                                  loka_handler_t *hook);
+loka_status_t loka_turn_run_consumer(loka_turn_t *turn, size_t part,
+                                     const loka_consumer_t *consumer, const loka_value_t *value);
 
 /* ---- structure.c ---- */
 loka_plan_t *loka_turn_plan(loka_turn_t *turn);
@@ -144,7 +150,33 @@ typedef struct {
     loka_value_t enforce, imbue;
 } loka_lending_t;
 
+/* ---- connections.c, events.c ---- */
+
+/* NULL when the entity has never needed one. */
+static inline const loka_wiring_t *loka_turn_peek_wiring(const loka_turn_t *turn)
+{
+    if (turn->wiring)
+        return turn->wiring;
+    return turn->entity->business ? turn->entity->business->wiring : NULL;
+}
+
+loka_wiring_t *loka_turn_touch_wiring(loka_turn_t *turn);
+loka_face_t loka_turn_face(loka_turn_t *turn);
+/* That the entity is gone, or that what it consumes and produces has changed, if so. */
+loka_status_t loka_turn_tell_peers(loka_turn_t *turn, bool may_have_changed);
+/* Tells the caller that this end knows of no connection with it. */
+loka_status_t loka_turn_tell_stranger(loka_turn_t *turn);
+/* Offers the connection to whatever has the missing peer's name now. */
+loka_status_t loka_turn_seek(loka_turn_t *turn, loka_connection_t *connection);
+loka_value_t loka_turn_describe_connections(loka_turn_t *turn);
+loka_handler_t loka_built_in_connect, loka_built_in_connected, loka_built_in_disconnect,
+    loka_built_in_disconnected, loka_built_in_connections, loka_built_in_link, loka_built_in_face,
+    loka_built_in_unlink, loka_built_in_told, loka_built_in_seek, loka_built_in_emit,
+    loka_built_in_produce, loka_built_in_event;
+
 /* ---- effects.c ---- */
+/* With the bytes that were last packed. NULL when the turn has failed. */
+loka_message_t *loka_turn_emit(loka_turn_t *turn, loka_message_kind_t kind, loka_request_t request);
 loka_status_t loka_turn_send(loka_turn_t *turn, const loka_call_t *call, loka_role_t role);
 loka_status_t loka_turn_emit_job(loka_turn_t *turn, const loka_pending_t *pending);
 /* Checks and packs a value that users' code made, into `realm->packed`. */
