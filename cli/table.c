@@ -22,6 +22,10 @@ const command_t commands[] = {
       "entity that has left the file is set aside, and comes back with its state if the line does.",
       act_apply, 1, 1, REACH_CLUSTER,
       { { "watch", NULL, "Goes on, and applies every edit" } } },
+    { .name = "save", "FILE", "Writes the running world as a world file",
+      "It has every stored entity as it is now, and their connections. `loka apply` and\n"
+      "`loka reset --to` take it. A file of that name is replaced.",
+      act_save, 1, 1, REACH_CLUSTER },
     { .name = "reset", "ENV", "Returns an environment to the world file, while people stay inside",
       "Its entities start afresh, destroyed ones come back, and those made since are destroyed.",
       act_reset, 1, 1, REACH_CLUSTER,
@@ -119,6 +123,15 @@ const command_t commands[] = {
     { .name = "enter", "NAME ENV", "Moves an entity to another environment",
       "An ENV of '' takes it out of every environment.",
       act_enter, 2, 2, REACH_CLUSTER },
+    { .name = "connect", "A B", "Connects two modules, so that each gets the events that it consumes",
+      "It fails when one produces an event that the other consumes with another type.",
+      act_connect, 2, 2, REACH_CLUSTER,
+      { { "map", "OUT=IN", "A's event OUT reaches B as IN; may be repeated" } } },
+    { .name = "disconnect", "A B", "Undoes a connection", NULL,
+      act_disconnect, 2, 2, REACH_CLUSTER },
+    { .name = "emit", "NAME EVENT [VALUE]", "Hands a module an event, and returns when it is handled",
+      "VALUE is JSON, or else text.",
+      act_emit, 2, 3, REACH_CLUSTER },
     { 0 },
 };
 /* clang-format on */

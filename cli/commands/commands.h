@@ -13,6 +13,7 @@ act_t act_status, act_top;                                    /* status.c */
 act_t act_logs;                                               /* logs.c */
 act_t act_create, act_destroy, act_ls, act_get, act_set;      /* entities.c */
 act_t act_where, act_attach, act_detach, act_enter, act_call; /* entities.c */
+act_t act_connect, act_disconnect, act_emit, act_save;        /* connections.c */
 act_t act_describe;                                           /* describe.c */
 act_t act_call_stream;                                        /* stream.c */
 act_t act_migrate, act_drain, act_scale, act_resume;          /* nodes.c */

@@ -40,6 +40,20 @@ static void add_event(loka_buffer_t *row, loka_value_t event)
                       text_of(event, "component"));
 }
 
+static void add_connection(loka_buffer_t *row, loka_value_t connection)
+{
+    loka_buffer_print(row, "%s\t%s", text_of(connection, "to"), text_of(connection, "state"));
+    static const char *const counters[] = { "sent", "received", "missed" };
+    for (size_t i = 0; i < LOKA_COUNT(counters); i++)
+        loka_buffer_print(row, "\t%lld %s",
+                          (long long)loka_value_int(loka_value_get(connection, counters[i]), 0),
+                          counters[i]);
+    loka_value_t map = loka_value_get(connection, "map");
+    for (size_t i = 0; i < map.count; i++)
+        loka_buffer_print(row, "%s%s=%s", i ? " " : "\t", map.entries[i].key,
+                          loka_value_text(map.entries[i].value, ""));
+}
+
 static void print_section(const char *title, loka_value_t items,
                           void (*add)(loka_buffer_t *row, loka_value_t item))
 {
@@ -66,5 +80,7 @@ loka_status_t act_describe(run_t *run)
     print_section("Components", loka_value_get(entity, "components"), add_component);
     print_section("Methods, in dispatch order", loka_value_get(entity, "methods"), add_method);
     print_section("Events", loka_value_get(entity, "events"), add_event);
+    print_section("Consumes", loka_value_get(entity, "consumes"), add_event);
+    print_section("Connections", loka_value_get(entity, "connections"), add_connection);
     return LOKA_OK;
 }

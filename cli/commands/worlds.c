@@ -104,6 +104,8 @@ static void print_tally(const char *title, loka_tally_t *tally, loka_status_t st
         { tally->revived, "brought back" },
         { tally->set_aside, "set aside" },
         { tally->destroyed, "destroyed" },
+        { tally->connected, "connected" },
+        { tally->disconnected, "disconnected" },
     };
     print_lines(&tally->notes);
     loka_buffer_t line = { 0 };
@@ -117,11 +119,24 @@ static void print_tally(const char *title, loka_tally_t *tally, loka_status_t st
     loka_buffer_free(&line);
 }
 
+/* A file such as a save, with no components beside it, uses those that the cluster has. */
+static loka_world_t *read_world_to_apply(run_t *run)
+{
+    const char *path = run_word(run, 0), *folder = loka_folder_of(&run->arena, path);
+    loka_value_t compiled = loka_void();
+    if (!loka_is_folder(path) && strcmp(basename(path), "world.yaml") != 0 &&
+        access(path, F_OK) == 0 &&
+        !loka_is_folder(loka_arena_format(&run->arena, "%s/components", folder)) &&
+        (run_connect(run) || loka_remote_read(&run->remote, "component", &compiled)))
+        return NULL;
+    return read_world(run, path, compiled);
+}
+
 static loka_status_t apply_once(run_t *run)
 {
     /* Taken before the files are read, so that an older version is never applied over a newer. */
     int lock = run_is_local(run) ? data_take_turn(&run->arena) : -1;
-    loka_world_t *world = read_world(run, run_word(run, 0), loka_void());
+    loka_world_t *world = read_world_to_apply(run);
     loka_status_t status = world ? run_connect(run) : LOKA_FAILED;
     if (status == LOKA_OK) {
         loka_tally_t tally = { 0 };

@@ -221,11 +221,13 @@ static void add_report(loka_node_t *node)
     node->reported = essence;
     node->report_at_s = node->now.steady_s + beat_s / 2;
     node->packed.size = 0;
+    int64_t sent_bytes = (int64_t)loka_courier_sent_bytes(node->courier);
     loka_pack(&node->packed, LOKA_MAP_OF({ "entities", loka_int((int64_t)entities) },
                                          { "loaded", loka_int((int64_t)loaded) },
                                          { "catalogue", loka_int((int64_t)node->catalogue) },
                                          { "load", loka_float(node->load) },
                                          { "turns", loka_int((int64_t)node->turns) },
+                                         { "sent_bytes", loka_int(sent_bytes) },
                                          { "commits", loka_int((int64_t)ledger->committed) },
                                          { "migrations", loka_int((int64_t)node->migrations) },
                                          { "commit_latency", loka_float(ledger->latency_s) }));

@@ -33,6 +33,11 @@ size_t loka_courier_in_flight(const loka_courier_t *courier)
     return courier->in_flight;
 }
 
+uint64_t loka_courier_sent_bytes(const loka_courier_t *courier)
+{
+    return courier->sent_bytes;
+}
+
 const loka_table_t *loka_courier_table(const loka_courier_t *courier)
 {
     return courier->table;

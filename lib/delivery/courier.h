@@ -53,6 +53,8 @@ bool loka_courier_has_more(const loka_courier_t *courier);
 /* Takes a LOKA_MESSAGE_CALL. No callback runs before this returns. */
 void loka_courier_send(loka_courier_t *courier, loka_message_t *call);
 size_t loka_courier_in_flight(const loka_courier_t *courier);
+/* Of the methods and arguments of all its calls to entities in other processes. */
+uint64_t loka_courier_sent_bytes(const loka_courier_t *courier);
 
 /* For Loka's own occasional calls, as an admin. These bypass `on_outcome` and are not counted as in
  * flight. `on_result` may be NULL; it gets an error when the courier is destroyed first. */

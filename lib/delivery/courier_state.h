@@ -63,6 +63,7 @@ typedef LOKA_ARRAY(uint64_t) id_list_t;
 
 struct loka_courier {
     loka_courier_options_t options;
+    uint64_t sent_bytes;
     double now_s, tick_at_s;
     bool is_closing, has_more;
 

@@ -165,6 +165,8 @@ void loka_peer_send(peer_t *peer, const loka_message_t *call)
         LOKA_PUSH(courier->local_calls, call->request.origin.id);
         return;
     }
+    if (call->request.address.entity)
+        courier->sent_bytes += call->request.method.size + call->request.arguments.size;
     loka_batch_add_call(peer->link.writer, &call->request, courier->options.bridge != NULL);
     if (loka_batch_is_full(peer->link.writer))
         loka_link_flush(&peer->link, LOKA__V1__SIGNAL__SIGNAL_NONE, courier->now_s);

@@ -2,6 +2,7 @@
 #include "base/status.h"
 #include "value/check.h"
 #include "world/changes.h"
+#include "world/connections.h"
 #include "world/plan.h"
 
 typedef struct {
@@ -262,12 +263,14 @@ static loka_status_t carry_out(loka_plan_t *plan, loka_definitions_t *first,
         LOKA_PUSH(*first, loka_step_intent(plan, *step));
     LOKA_TRY(loka_remote_define(plan->remote, first));
 
+    LOKA_TRY(loka_connections_withdraw(plan->world, plan->remote, plan->tally));
     LOKA_TRY(arrive_by_rank(plan));
     LOKA_TRY(leave(plan));
 
     note_outcomes(&plan->arriving, last);
     note_outcomes(&plan->leaving, last);
     LOKA_TRY(loka_remote_define(plan->remote, last));
+    LOKA_TRY(loka_connections_apply(plan->world, plan->remote, plan->tally));
     if (!plan->tally->failed)
         return LOKA_OK;
     return loka_error_set(plan->remote->error, LOKA_FAILED,

@@ -6,7 +6,7 @@
 #include "world/world.h"
 
 typedef struct {
-    size_t components, created, changed, revived, set_aside, destroyed;
+    size_t components, created, changed, revived, set_aside, destroyed, connected, disconnected;
     size_t failed;
     loka_buffer_t notes; /* Lines on what failed or was left out. The caller frees it. */
 } loka_tally_t;

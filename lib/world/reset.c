@@ -1,5 +1,6 @@
 /* Returns an environment to its description, between trials. */
 #include "base/status.h"
+#include "world/connections.h"
 #include "world/plan.h"
 
 typedef struct {
@@ -7,6 +8,7 @@ typedef struct {
     const loka_remote_t *remote;
     loka_tally_t *tally;
     loka_names_t described; /* Each is a loka_value_t. */
+    loka_names_t members;   /* The names of the environment, and of those described as in it. */
     loka_errands_t resets, others;
 } reset_t;
 
@@ -40,6 +42,17 @@ static loka_status_t gather_descriptions(reset_t *reset, const loka_world_t *wor
             loka_names_put(&reset->described, entry->key, (void *)&entry->value);
     }
     return LOKA_OK;
+}
+
+static void gather_members(reset_t *reset)
+{
+    const loka_value_t *description;
+    LOKA_NAMES_EACH (description, &reset->described) {
+        const char *name = text_of(*description, "name");
+        if (!strcmp(name, reset->environment) ||
+            !strcmp(text_of(*description, "in"), reset->environment))
+            loka_names_put(&reset->members, name, (void *)name);
+    }
 }
 
 static void count(reset_t *reset, const loka_errand_t *errand, size_t *successes)
@@ -101,6 +114,10 @@ static loka_status_t carry_out(reset_t *reset, const loka_world_t *world)
                               world ? world->file : "the world file", reset->environment);
     }
     start_afresh(reset, description);
+    gather_members(reset);
+    /* First, so that what a policy connects as the members start afresh stays connected. */
+    loka_rewiring_t rewiring = { world, &reset->members, reset->remote, reset->tally };
+    LOKA_TRY(loka_connections_clear(&rewiring));
     LOKA_TRY(run_resets(reset));
 
     LOKA_TRY(clear_strangers(reset));
@@ -108,6 +125,7 @@ static loka_status_t carry_out(reset_t *reset, const loka_world_t *world)
         if (!strcmp(text_of(*description, "in"), reset->environment))
             start_afresh(reset, description);
     LOKA_TRY(run_resets(reset));
+    LOKA_TRY(loka_connections_restore(&rewiring));
     if (!reset->tally->failed)
         return LOKA_OK;
     return loka_error_set(error, LOKA_FAILED, "%zu of the entities could not be reset",
@@ -120,6 +138,7 @@ loka_status_t loka_world_reset(const loka_world_t *world, const char *environmen
     reset_t reset = { environment, remote, tally };
     loka_status_t status = carry_out(&reset, world);
     loka_names_free(&reset.described);
+    loka_names_free(&reset.members);
     free(reset.resets.items);
     free(reset.others.items);
     return status;

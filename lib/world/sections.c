@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "value/check.h"
 #include "value/pack.h"
-#include "world/reader.h"
+#include "world/connections.h"
 
 enum {
     WORLD_MAX = 1 << 30, /* Packed, with kinds written out. */
@@ -23,9 +23,9 @@ typedef struct {
     const char *unsupported[3];
 } shape_t;
 
-static const shape_t world_shape = { "a world",
-                                     { "environments", "kinds", "entities", "entry" },
-                                     { "connections" } };
+static const shape_t world_shape = {
+    "a world", { "environments", "kinds", "entities", "connections", "entry" }
+};
 static const shape_t kind_shape = { "a kind",
                                     { "extends", "components" },
                                     { "device", "process" } };
@@ -311,5 +311,7 @@ bool loka_read_sections(loka_reader_t *reader, const loka_yaml_t *root)
 
     if (!reader->fault_count)
         loka_read_parents(reader);
+    if (!reader->fault_count)
+        loka_read_connections(reader, loka_yaml_get(root, "connections"));
     return !reader->fault_count;
 }

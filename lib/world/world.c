@@ -160,7 +160,8 @@ static bool add_compiled(loka_world_t *world, loka_value_t shelf, loka_buffer_t 
     for (size_t i = 0; i < shelf.count; i++) {
         const loka_entry_t *entry = &shelf.entries[i];
         loka_world_code_t code = { .path = "the cluster",
-                                   .hash = "",
+                                   .hash =
+                                       loka_value_text(loka_value_get(entry->value, "hash"), ""),
                                    .code = loka_value_slice(loka_value_get(entry->value, "code")) };
         loka_error_t error;
         if (load(world, entry->key, code, &error) != LOKA_OK) {
@@ -226,6 +227,7 @@ void loka_world_destroy(loka_world_t **world)
         loka_module_unload(&code->module);
     free(old->codes.items);
     free(old->kinds.items);
+    free(old->connections.items);
     free((void *)old->entities.items);
     loka_names_free(&old->by_name);
     loka_arena_free(&old->arena);

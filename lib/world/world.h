@@ -37,6 +37,7 @@ typedef struct {
     LOKA_ARRAY(loka_world_code_t) codes;
     LOKA_ARRAY(loka_entry_t) kinds;             /* Each with its components, `extends` resolved. */
     LOKA_ARRAY(loka_world_entity_t *) entities; /* By rank, then in the file's order. */
+    LOKA_ARRAY(loka_entry_t) connections;       /* As world/connections.h describes. */
     loka_names_t by_name;
     loka_arena_t arena;
 } loka_world_t;

@@ -220,6 +220,24 @@ Test(faults, what_would_grow_without_bound_is_refused)
     assert_faults(faults, LOKA_COUNT(faults));
 }
 
+Test(faults, connections_are_checked_with_their_types)
+{
+#define TWO "entities: {a: {components: {counter: }}, b: {components: {follow: }}}\nconnections:\n"
+    const fault_t faults[] = {
+        { TWO "- [a, b]\n- [a, c]", 4, "there is no entity 'c'" },
+        { TWO "- [a, b]\n- [a, b]", 4, "also on line 3" },
+        { TWO "- [a, a]", 3, "its own events" },
+        { TWO "- a", 3, "[A, B]" },
+        { TWO "- [a, b, {Changed: [x]}]", 3, "name" },
+        { TWO "\n- [a, b, {Changed: Follow}]", 4,
+          "a produces 'Changed' as int, but b consumes 'Follow' as text" },
+        { "environments: {hall: {imbue: {follow: {when: Changed}}}}\n"
+          "entities: {a: {components: {counter: }}, b: {in: hall}}\nconnections: [[b, a]]",
+          3, "type mismatch" },
+    };
+    assert_faults(faults, LOKA_COUNT(faults));
+}
+
 Test(faults, what_this_version_lacks_is_named)
 {
     const fault_t faults[] = {
@@ -227,8 +245,6 @@ Test(faults, what_this_version_lacks_is_named)
           "'device' is not supported by this version" },
         { "entities:\n  a: {process: {command: [x]}}", 2,
           "'process' is not supported by this version" },
-        { "entities: {a: , b: }\nconnections: [[a, b]]", 2,
-          "'connections' is not supported by this version" },
     };
     assert_faults(faults, LOKA_COUNT(faults));
 }
