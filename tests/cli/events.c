@@ -216,3 +216,28 @@ Test(events, the_playground_saves_to_a_file_that_applies)
     TEST_LOKA_OK("apply", file);
     PRINTS(names, "ls");
 }
+
+Test(events, the_manuals_world_lights_its_lamp)
+{
+    const char *start = strstr(test_read(test_source("docs/events.md")), "```yaml\n") + 8;
+    start_world(test_format("%.*s", (int)(strstr(start, "```") - start), start), 2);
+    TEST_LOKA_OK("call", "knob", "press");
+    TEST_WAIT_UNTIL(NOW_PRINTS("\"gold\"", "get", "lamp", "shape.color"));
+}
+
+Test(events, a_connection_outlives_the_death_of_either_node)
+{
+    test_cluster_up(world_with_listener(pair), 2);
+    for (int round = 1; round <= 2; round++) {
+        const char *home = TEST_LOKA_OK("where", round == 1 ? "a" : "b");
+        loka_value_t nodes = members("nodes");
+        LOKA_EACH (node, nodes)
+            if (!strcmp(id_of(*node), home))
+                kill(pid_of(*node), SIGKILL);
+        TEST_WAIT_UNTIL(strcmp(TEST_LOKA("where", "a").out, test_format("%s\n", home)) != 0 &&
+                        TEST_LOKA("where", "a").status == 0 && TEST_LOKA("where", "b").status == 0);
+        /* The first may go to the dead node's address, and be lost. */
+        TEST_WAIT_UNTIL(test_json(TEST_LOKA_OK("call", "a", "add", "1")).integer ==
+                        test_json(TEST_LOKA_OK("get", "b", "listener.last")).integer);
+    }
+}
