@@ -39,6 +39,7 @@ static const struct {
 } benchmarks[] = {
     { "calls", "Calls by name to transient entities, beside NATS and Erlang", bench_calls },
     { "stored", "Calls to stored entities, beside Redis HINCRBY", bench_stored },
+    { "events", "Events through chains of rules across two nodes, beside calls", bench_events },
     { "migration", "The pause that a caller sees when its entity moves", bench_migration },
     { "failover", "The time to serve again after a node is killed", bench_failover },
     { "restart", "The time to serve again after every process is killed", bench_restart },

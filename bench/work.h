@@ -20,6 +20,7 @@ bench_sample_t measure_redis(long connections);
 
 /* These have targets in place of peers. */
 
+void bench_events(void);
 void bench_migration(void);
 void bench_failover(void);
 void bench_restart(void);
