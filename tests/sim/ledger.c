@@ -6,6 +6,8 @@ typedef struct {
     int64_t birth; /* The call that created it. */
     int64_t count;
     loka_value_t calls;
+    loka_value_t
+        heard; /* The calls of the ledger before it, from its events; SIM_GAP where lost. */
     loka_vec3_t position;
     int32_t steps;
 } ledger_t;
@@ -16,15 +18,29 @@ static loka_status_t peek(loka_turn_t *turn)
     return loka_reply(turn, LOKA_LIST_OF(loka_int(ledger->birth), ledger->calls));
 }
 
+static void append(loka_turn_t *turn, loka_value_t *list, uint16_t call)
+{
+    size_t size = list->count;
+    uint8_t *calls = loka_allocate(turn, size + sizeof call);
+    if (size)
+        memcpy(calls, list->bytes, size);
+    memcpy(calls + size, &call, sizeof call);
+    *list = loka_bytes(calls, size + sizeof call);
+}
+
+static loka_status_t hear(loka_turn_t *turn)
+{
+    ledger_t *ledger = loka_self(turn);
+    for (int64_t left = loka_events_missed(turn); left; left--)
+        append(turn, &ledger->heard, SIM_GAP);
+    append(turn, &ledger->heard, (uint16_t)loka_argument(turn, 0).integer);
+    return LOKA_OK;
+}
+
 static void write_down(loka_turn_t *turn, uint16_t call)
 {
     ledger_t *ledger = loka_self(turn);
-    size_t size = ledger->calls.count;
-    uint8_t *calls = loka_allocate(turn, size + sizeof call);
-    if (size)
-        memcpy(calls, ledger->calls.bytes, size);
-    memcpy(calls + size, &call, sizeof call);
-    ledger->calls = loka_bytes(calls, size + sizeof call);
+    append(turn, &ledger->calls, call);
     ledger->count++;
     loka_produce(turn, "Ran", loka_int(call));
 }
@@ -63,6 +79,7 @@ const loka_component_t sim_ledger_component = {
     .attributes = { { LOKA_FIELD(ledger_t, birth) },
                     { LOKA_FIELD(ledger_t, count), .shared = true },
                     { LOKA_FIELD(ledger_t, calls) },
+                    { LOKA_FIELD(ledger_t, heard) },
                     { LOKA_FIELD(ledger_t, position), .shared = true, .live = true,
                       .meaning = LOKA_IS_POSITION },
                     { LOKA_FIELD(ledger_t, steps), .live = true } },
@@ -72,4 +89,5 @@ const loka_component_t sim_ledger_component = {
                  { "nudge", nudge },
                  { "drift", drift, .role = LOKA_PRIVATE } },
     .produces = { { "Ran", LOKA_INT } },
+    .consumes = { { "Heard", hear, LOKA_INT } },
 };

@@ -17,6 +17,7 @@
 /* Each process has a slot, whose endpoint the next one there takes over. */
 enum { NODES = 5, NAMINGS = 2, CLIENTS = 2, FIRST_NAMING = NODES, FIRST_CLIENT = NODES + NAMINGS };
 enum { SLOTS = FIRST_CLIENT + CLIENTS, ROOMS = 2 };
+enum { SIM_GAP = UINT16_MAX };
 
 typedef struct sim sim_t;
 

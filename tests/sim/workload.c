@@ -133,6 +133,11 @@ void sim_create_world(sim_t *sim)
     for (int entity = 0; entity < ENTITIES; entity++)
         create(sim, entity);
     WAIT_UNTIL(sim, !sim->history->open, "the entities exist");
+    for (int entity = 0; entity < LASTING; entity++)
+        send_call(sim, begin(sim, OTHER, entity), names[entity], "loka.connect",
+                  LOKA_LIST_OF(loka_text(names[(entity + 1) % LASTING]),
+                               LOKA_MAP_OF({ "Ran", loka_text("Heard") })));
+    WAIT_UNTIL(sim, !sim->history->open, "the entities are connected");
 
     process_t *watcher = &sim->processes[FIRST_CLIENT];
     watch_rooms(watcher);
@@ -269,6 +274,27 @@ static void compare_mirrors(sim_t *sim, const char *name)
     loka_value_free(&description);
 }
 
+/* Every event is in its place, or its loss was told. A calm run loses none. */
+static void compare_events(sim_t *sim, int entity, bool was_calm)
+{
+    loka_value_t heard_in = ask(sim, names[(entity + 1) % LASTING], "loka.get");
+    loka_value_t ran_in = ask(sim, names[entity], "loka.get");
+    loka_value_t heard = loka_value_get(loka_value_get(heard_in, "ledger"), "heard");
+    loka_value_t ran = loka_value_get(loka_value_get(ran_in, "ledger"), "calls");
+    bool is_sound = was_calm ? heard.count == ran.count : heard.count <= ran.count;
+    for (size_t at = 0; is_sound && at < heard.count; at += sizeof(uint16_t)) {
+        uint16_t call;
+        memcpy(&call, (const char *)heard.bytes + at, sizeof call);
+        is_sound = (call == SIM_GAP && !was_calm) ||
+                   !memcmp(&call, (const char *)ran.bytes + at, sizeof call);
+    }
+    if (!is_sound)
+        sim_fail(sim, "promise 3: the events of %s were lost, repeated or out of order",
+                 names[entity]);
+    loka_value_free(&heard_in);
+    loka_value_free(&ran_in);
+}
+
 void sim_finish(sim_t *sim)
 {
     /* The second mirror joins while the cluster is still unsettled. */
@@ -280,7 +306,10 @@ void sim_finish(sim_t *sim)
     sim_advance(sim, 1.5);
     WAIT_UNTIL(sim, mirrors_are_settled(sim), "promise 9: the mirrors settle");
 
+    bool was_calm = sim->is_calm;
     sim->is_calm = true;
+    for (int entity = 0; entity < LASTING && !*sim->failure; entity++)
+        compare_events(sim, entity, was_calm);
     for (int entity = 0; entity < ENTITIES && !*sim->failure; entity++)
         compare_mirrors(sim, names[entity]);
     for (int entity = 0; entity < LASTING && !*sim->failure; entity++)
