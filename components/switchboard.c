@@ -115,10 +115,12 @@ static loka_status_t switchboard_plug_in(loka_turn_t *turn)
 static loka_status_t switchboard_plug_out(loka_turn_t *turn)
 {
     loka_value_t kinds = callers_kinds(turn);
+    const switchboard_t *board = loka_self(turn);
+    bool was_known = loka_value_get(board->modules, loka_caller(turn)).type != LOKA_VOID;
     forget(turn, loka_caller(turn));
     for (size_t i = 0; i < kinds.count; i++)
         loka_call(turn, &(loka_call_t){ module_name(turn, kinds.items[i]), "destroy" });
-    return ask_each_pair(turn, "loka.disconnect");
+    return was_known ? ask_each_pair(turn, "loka.disconnect") : LOKA_OK;
 }
 
 /* A module that ended with its node never said so. */
@@ -141,11 +143,20 @@ static loka_status_t switchboard_looked(loka_turn_t *turn)
     return LOKA_OK;
 }
 
+/* After a reset every plug reports again, and must not undo the connections that it restores. */
+static loka_status_t switchboard_attached(loka_turn_t *turn)
+{
+    if (loka_is_placing(turn))
+        ((switchboard_t *)loka_self(turn))->modules = loka_void();
+    return LOKA_OK;
+}
+
 const loka_component_t switchboard_component = {
     .name = "switchboard",
     .summary = "On an environment: connects its modules, and gives each visitor their own",
     .size = sizeof(switchboard_t),
     .initial = &(switchboard_t){ .connect_all = true },
+    .attached = switchboard_attached,
     .attributes = {
         { LOKA_FIELD(switchboard_t, connect_all) },
         { LOKA_FIELD(switchboard_t, per_visitor) },

@@ -285,11 +285,15 @@ loka_status_t loka_built_in_connect(loka_turn_t *turn)
     if (!connection)
         return turn->status;
     note_face(turn);
-    if (back.type == LOKA_VOID && connection->state != LOKA_PEER_JOINING)
-        back = connection->back;
+    /* A renaming that is not given stays, and only this end remembers it while the other is gone.
+     */
+    if (connection->state >= LOKA_PEER_MISSING) {
+        map = map.type == LOKA_VOID ? connection->map : map;
+        back = back.type == LOKA_VOID ? connection->back : back;
+    }
     loka_connection_t asking = { .sent = connection->sent };
     return tell(turn,
-                (loka_call_t){ peer.text, "loka.link", terms(turn, &asking, or_empty(map), back),
+                (loka_call_t){ peer.text, "loka.link", terms(turn, &asking, map, back),
                                "loka.connected", LOKA_LIST_OF(loka_int(loka_defer(turn)), peer) });
 }
 

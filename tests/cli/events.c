@@ -241,3 +241,23 @@ Test(events, a_connection_outlives_the_death_of_either_node)
                         test_json(TEST_LOKA_OK("get", "b", "listener.last")).integer);
     }
 }
+
+Test(events, a_switchboard_keeps_the_files_renaming_through_a_reset)
+{
+    start_world("environments: {hall: {components: {switchboard: }, imbue: {plug: }}}\n"
+                "entities:\n"
+                "  knob: {in: hall, components: {button: }}\n"
+                "  fan: {in: hall, components: {toggle: }}\n"
+                "  lamp: {in: hall, components: {toggle: {when: Flip}}}\n"
+                "connections: [[knob, lamp, {Pressed: Flip}]]\n",
+                2);
+    for (int round = 0; round < 2; round++) {
+        TEST_WAIT_UNTIL(strstr(peers("knob"), "fan") &&
+                        !strstr(TEST_LOKA_OK("describe", "knob"), "joining"));
+        TEST_LOKA_OK("call", "knob", "press");
+        TEST_WAIT_UNTIL(NOW_PRINTS("true", "get", "lamp", "toggle.on"));
+        TEST_WAIT_UNTIL(NOW_PRINTS("true", "get", "fan", "toggle.on"));
+        TEST_LOKA_OK("reset", "hall");
+        PRINTS("false", "get", "lamp", "toggle.on");
+    }
+}

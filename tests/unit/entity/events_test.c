@@ -124,6 +124,7 @@ Test(events, a_connection_renames_an_event_in_one_direction)
     CALL("b", "loka.set ear.more, Count");
     CALL("a", "loka.connect b, {Changed: Count}");
     CALL("b", "loka.connect a, {X: Y}");
+    CALL("a", "loka.connect b");
     CALL("a", "add 4");
     HEARD("b", "a.Count=4 ");
     EXPECT(first_connection("a", "back"), "{X: Y}");
