@@ -2,7 +2,6 @@
 
 #include "bus/bus.h"
 #include "protobuf.h"
-#include "value/pack.h"
 
 #include <math.h>
 
@@ -26,11 +25,9 @@ struct loka_watch {
 static void on_event(void *context, const loka_tapped_t *event)
 {
     loka_watching_t *watching = context;
-    loka_watched_t watched = { event->environment, event->source, event->event,
-                               .time_s = event->time, .sequence = event->sequence };
+    loka_watched_t watched;
     loka_arena_reset(&watching->value_arena);
-    if (loka_unpack(&watching->value_arena, (loka_slice_t){ event->value.data, event->value.len },
-                    &watched.value, NULL) != LOKA_OK)
+    if (!loka_tapped_read(event, &watching->value_arena, &watched))
         return;
     LOKA_EACH (slot, watching->watches) {
         const loka_watch_t *watch = *slot;

@@ -1,6 +1,7 @@
 #include "delivery/tap.h"
 
 #include "protobuf.h"
+#include "value/pack.h"
 
 bool loka_filter_make(loka_filter_t *filter, loka_slice_t prefix, bool has_poses)
 {
@@ -47,4 +48,12 @@ void loka_tapped_append(loka_buffer_t *out, const loka_tapped_t *event)
     frame.n_events = 1;
     frame.events = (loka_tapped_t *[]){ (loka_tapped_t *)event };
     loka_protobuf_append(out, &frame.base);
+}
+
+bool loka_tapped_read(const loka_tapped_t *event, loka_arena_t *arena, loka_watched_t *out)
+{
+    *out = (loka_watched_t){ event->environment, event->source, event->event, .time_s = event->time,
+                             .sequence = event->sequence };
+    return loka_unpack(arena, (loka_slice_t){ event->value.data, event->value.len }, &out->value,
+                       NULL) == LOKA_OK;
 }

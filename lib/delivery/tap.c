@@ -28,6 +28,7 @@ struct loka_tap {
     loka_map_t filters; /* Their topics, by serial. */
     uint64_t last_serial;
     LOKA_ARRAY(source_t) sources;
+    bool has_begun; /* It has had sources since it last had no filter. */
     double ran_at_s;
     loka_arena_t arena;
 };
@@ -195,7 +196,7 @@ double loka_tap_run(loka_tap_t *tap, const loka_table_t *table, double now_s)
     if (!table)
         return INFINITY;
 
-    bool was_watching = tap->sources.count;
+    tap->has_begun = tap->filters.count && (tap->has_begun || tap->sources.count);
     for (size_t i = tap->sources.count; i--;) {
         source_t *source = &tap->sources.items[i];
         if (tend(tap, source, table, elapsed_s))
@@ -210,7 +211,7 @@ double loka_tap_run(loka_tap_t *tap, const loka_table_t *table, double now_s)
         if (!is_source(member) || find_source(tap, member->epoch))
             continue;
         source_t source = { member->epoch, loka_heap_text(member->stream),
-                            .is_late = was_watching };
+                            .is_late = tap->has_begun };
         LOKA_PUSH(tap->sources, source);
         follow(tap, &source, true);
     }

@@ -3,9 +3,12 @@
 #ifndef LOKA_DELIVERY_TAP_H
 #define LOKA_DELIVERY_TAP_H
 
+#include "base/arena.h"
 #include "delivery/port.h"
 #include "delivery/table.h"
 #include "loka/v1/tap.pb-c.h"
+
+#include <loka/watch.h>
 
 /* Three names, each with its slash. */
 enum { LOKA_TOPIC_MAX = 3 * (LOKA_NAME_MAX + 1) };
@@ -25,6 +28,8 @@ bool loka_filter_reaches(const loka_filter_t *filter, const char *environment);
 
 /* Appends a TapFrame of that one event. Frames that are joined end to end read as one. */
 void loka_tapped_append(loka_buffer_t *out, const loka_tapped_t *event);
+/* `*out` borrows from the event and the arena. False when its value is malformed. */
+bool loka_tapped_read(const loka_tapped_t *event, loka_arena_t *arena, loka_watched_t *out);
 
 typedef struct loka_tap loka_tap_t;
 

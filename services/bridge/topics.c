@@ -5,7 +5,6 @@
 #include "event.h"
 #include "protobuf.h"
 #include "value/event.h"
-#include "value/pack.h"
 
 #include <sys/param.h>
 
@@ -89,12 +88,9 @@ void topics_take_subscription(topics_t *topics, loka_slice_t topic, bool wanted)
 static void publish(topics_t *topics, const loka_tapped_t *event)
 {
     bool as_binary = is_wanted(&topics->binary, event), as_json = is_wanted(&topics->json, event);
-    loka_watched_t watched = { event->environment, event->source, event->event,
-                               .time_s = event->time, .sequence = event->sequence };
+    loka_watched_t watched;
     loka_arena_reset(&topics->arena);
-    if ((!as_binary && !as_json) ||
-        loka_unpack(&topics->arena, (loka_slice_t){ event->value.data, event->value.len },
-                    &watched.value, NULL) != LOKA_OK)
+    if ((!as_binary && !as_json) || !loka_tapped_read(event, &topics->arena, &watched))
         return;
     const loka_network_t *network = topics->network;
     const char *json_topic = loka_arena_format(&topics->arena, "%s%s/%s/%s/", json_root,
