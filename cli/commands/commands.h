@@ -18,6 +18,8 @@ act_t act_describe;                                           /* describe.c */
 act_t act_call_stream;                                        /* stream.c */
 act_t act_migrate, act_drain, act_scale, act_resume;          /* nodes.c */
 act_t act_token;                                              /* token.c */
+act_t act_watch, act_record, act_mark;                        /* watching.c */
+act_t act_replay, act_export;                                 /* replay.c, export.c */
 
 /* Prints the faults and returns NULL, with the run's error empty, unless the world is sound. */
 loka_world_t *read_world(run_t *run, const char *path, loka_value_t compiled);
