@@ -13,8 +13,6 @@
 #include <stdio.h>
 #include <sys/random.h>
 
-enum { SERVICE_ARGUMENTS_MAX = 64 << 20 };
-
 struct loka_client {
     uv_loop_t loop;
     loka_bus_t *bus;
@@ -198,7 +196,7 @@ static loka_status_t pack_call(loka_client_t *client, const char *name, const ch
     client->packed.size = 0;
     if (arguments.count)
         loka_pack(&client->packed, arguments);
-    size_t most = is_service ? SERVICE_ARGUMENTS_MAX : LOKA_VALUE_MAX;
+    size_t most = is_service ? LOKA_SERVICE_ARGUMENTS_MAX : LOKA_VALUE_MAX;
     if (client->packed.size > most)
         return loka_error_set(error, LOKA_TOO_LARGE, "a call's arguments can take %zu MB at most",
                               most >> 20);

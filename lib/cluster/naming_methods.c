@@ -1,7 +1,8 @@
 /* The methods of /naming. */
+#include "cluster/methods.h"
 #include "cluster/naming_state.h"
 
-enum { WAITING_MAX = 1 << 18, ENTRY_BYTES_MAX = 64 << 20 };
+enum { WAITING_MAX = 1 << 18 };
 static const double table_wait_s = 5;
 /* A first table is worth a poll, for its counts of entities, but not the wait for a lost Redis. */
 static const double first_table_s = 0.2;
@@ -181,20 +182,12 @@ void naming_take_call(void *context, const loka_request_t *request)
         i++;
     loka_error_t error;
     loka_value_t arguments;
-    loka_arena_reset(&naming->arena);
-    if (i == LOKA_COUNT(methods)) {
-        loka_error_set(&error, LOKA_NO_METHOD, "naming has no method '%s'", name);
-    } else if (request->role < methods[i].role) {
-        loka_error_set(&error, LOKA_FORBIDDEN, "naming's '%s' needs the %s role", name,
-                       loka_role_name(methods[i].role));
-    } else if (request->arguments.size > ENTRY_BYTES_MAX) {
-        loka_error_set(&error, LOKA_TOO_LARGE, "a call to naming can take %d MB at most",
-                       ENTRY_BYTES_MAX >> 20);
-    } else if (naming->is_leaving || naming->query_count + naming->waiters.count >= WAITING_MAX) {
-        loka_error_set(&error, LOKA_MOVED, "ask again");
-    } else if (loka_unpack(&naming->arena, request->arguments, &arguments, &error) == LOKA_OK) {
+    loka_role_t needed = i < LOKA_COUNT(methods) ? methods[i].role : 0;
+    if (loka_request_admit(request, "naming", needed, &naming->arena, &arguments, &error) !=
+        LOKA_OK)
+        loka_desk_reply_error(naming->desk, request->origin, error.status, "%s", error.message);
+    else if (naming->is_leaving || naming->query_count + naming->waiters.count >= WAITING_MAX)
+        naming_bounce(naming, &(query_t){ .origin = request->origin });
+    else if (needed)
         methods[i].serve(naming, request, arguments);
-        return;
-    }
-    loka_desk_reply_error(naming->desk, request->origin, error.status, "%s", error.message);
 }

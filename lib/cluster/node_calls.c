@@ -1,5 +1,4 @@
 /* Calls coming in: run now, parked, or sent back; and their replies, at once or deferred. */
-#include "base/status.h"
 #include "cluster/node_state.h"
 
 #include <stdio.h>
@@ -42,13 +41,11 @@ void node_reply(loka_node_t *node, loka_origin_t origin, loka_status_t status, l
 void node_reply_error(loka_node_t *node, loka_origin_t origin, loka_status_t status,
                       const char *format, ...)
 {
-    loka_error_t error;
+    loka_buffer_t message = { 0 };
     va_list arguments;
     va_start(arguments, format);
-    loka_error_vset(&error, status, format, arguments);
+    loka_pack_message(&message, format, arguments);
     va_end(arguments);
-    loka_buffer_t message = { 0 };
-    loka_pack_text(&message, error.message);
     node_reply(node, origin, status, loka_buffer_slice(&message), node->cause);
     loka_buffer_free(&message);
 }

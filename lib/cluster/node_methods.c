@@ -1,4 +1,5 @@
 /* The methods of /nodes and /node-N. */
+#include "cluster/methods.h"
 #include "cluster/node_state.h"
 
 enum { BIRTHS_MAX = 1 << 18, MARK_MAX = 1 << 16 };
@@ -161,15 +162,9 @@ void node_serve(loka_node_t *node, const loka_request_t *request)
         i++;
     loka_error_t error;
     loka_value_t arguments;
-    loka_arena_reset(&node->arena);
-    if (i == LOKA_COUNT(methods)) {
-        loka_error_set(&error, LOKA_NO_METHOD, "a node has no method '%s'", name);
-    } else if (request->role < methods[i].role) {
-        loka_error_set(&error, LOKA_FORBIDDEN, "a node's '%s' needs the %s role", name,
-                       loka_role_name(methods[i].role));
-    } else if (loka_unpack(&node->arena, request->arguments, &arguments, &error) == LOKA_OK) {
+    loka_role_t needed = i < LOKA_COUNT(methods) ? methods[i].role : 0;
+    if (loka_request_admit(request, "a node", needed, &node->arena, &arguments, &error) != LOKA_OK)
+        node_reply_error(node, request->origin, error.status, "%s", error.message);
+    else if (needed)
         methods[i].serve(node, request, arguments);
-        return;
-    }
-    node_reply_error(node, request->origin, error.status, "%s", error.message);
 }

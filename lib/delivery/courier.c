@@ -1,5 +1,4 @@
 /* Calls in flight: each is taken once and ended once. */
-#include "base/status.h"
 #include "delivery/courier_state.h"
 #include "value/pack.h"
 
@@ -158,14 +157,11 @@ static void end(loka_courier_t *courier, loka_message_t *call, loka_status_t sta
 void loka_flight_fail(loka_courier_t *courier, loka_message_t *call, loka_status_t status,
                       const char *format, ...)
 {
-    loka_error_t error;
+    loka_buffer_t message = { 0 };
     va_list arguments;
     va_start(arguments, format);
-    loka_error_vset(&error, status, format, arguments);
+    loka_pack_message(&message, format, arguments);
     va_end(arguments);
-
-    loka_buffer_t message = { 0 };
-    loka_pack_text(&message, error.message);
     flight_t *flight = flight_of(courier, call);
     flight->generation += flight->peer != NULL;
     end(courier, call, status, loka_buffer_slice(&message));

@@ -4,7 +4,6 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "base/status.h"
 #include "delivery/link.h"
 #include "value/pack.h"
 
@@ -211,28 +210,22 @@ void loka_desk_reply(loka_desk_t *desk, loka_origin_t origin, loka_status_t stat
         loka_batch_add_reply(writer, origin.id, status, value);
 }
 
-static void reply_packed(loka_desk_t *desk, loka_origin_t origin, loka_status_t status,
-                         loka_value_t value)
+void loka_desk_reply_value(loka_desk_t *desk, loka_origin_t origin, loka_value_t value)
 {
     desk->packed.size = 0;
     loka_pack(&desk->packed, value);
-    loka_desk_reply(desk, origin, status, loka_buffer_slice(&desk->packed));
-}
-
-void loka_desk_reply_value(loka_desk_t *desk, loka_origin_t origin, loka_value_t value)
-{
-    reply_packed(desk, origin, LOKA_OK, value);
+    loka_desk_reply(desk, origin, LOKA_OK, loka_buffer_slice(&desk->packed));
 }
 
 void loka_desk_reply_error(loka_desk_t *desk, loka_origin_t origin, loka_status_t status,
                            const char *format, ...)
 {
-    loka_error_t error;
+    desk->packed.size = 0;
     va_list arguments;
     va_start(arguments, format);
-    loka_error_vset(&error, status, format, arguments);
+    loka_pack_message(&desk->packed, format, arguments);
     va_end(arguments);
-    reply_packed(desk, origin, status, loka_text(error.message));
+    loka_desk_reply(desk, origin, status, loka_buffer_slice(&desk->packed));
 }
 
 void loka_desk_push_frame(loka_desk_t *desk, uint64_t link, loka_slice_t frame)

@@ -11,6 +11,7 @@
 #define LOKA_ACCEPTED ((loka_status_t)101) /* It ran, and the answer will follow. */
 
 #define LOKA_DEFAULT_TIMEOUT_S 10.0
+enum { LOKA_SERVICE_ARGUMENTS_MAX = 64 << 20 }; /* Above a value's limit, for components' code. */
 
 /* A name with its hash, worked out once for a whole batch. */
 typedef struct {

@@ -1,5 +1,6 @@
 #include "value/pack.h"
 
+#include "base/status.h"
 #include "value/check.h"
 
 #include <endian.h>
@@ -63,6 +64,13 @@ void loka_pack_string(loka_buffer_t *out, loka_slice_t string)
 void loka_pack_text(loka_buffer_t *out, const char *text)
 {
     loka_pack_string(out, loka_slice_of(text));
+}
+
+void loka_pack_message(loka_buffer_t *out, const char *format, va_list arguments)
+{
+    loka_error_t error;
+    loka_error_vset(&error, LOKA_FAILED, format, arguments);
+    loka_pack_text(out, error.message);
 }
 
 void loka_pack(loka_buffer_t *out, loka_value_t value)

@@ -18,6 +18,9 @@ void loka_pack_text(loka_buffer_t *out, const char *text);
 /* Any bytes in the form of text, which is the only kind of string that Redis's Lua reads. */
 void loka_pack_string(loka_buffer_t *out, loka_slice_t string);
 
+/* An error's message, cut to length and made valid text. */
+void loka_pack_message(loka_buffer_t *out, const char *format, va_list arguments);
+
 /* Reads one value and checks it. No bytes at all are void. The value lives in `arena`, which grows
  * by at most 32 times the input, but its binary parts borrow from `bytes`. */
 loka_status_t loka_unpack(loka_arena_t *arena, loka_slice_t bytes, loka_value_t *out,

@@ -56,8 +56,8 @@ static void check_order(history_t *history, size_t birth, uint16_t number)
     LOKA_EACH (earlier, history->seen[birth]) {
         const call_t *other = &history->calls[*earlier];
         if (*earlier > number && other->kind != RELAYED && other->client == call->client)
-            sim_fail(history->sim, "promise 3: call %u ran before call %u of the same client",
-                     *earlier, number);
+            sim_fail(history->sim, "call %u ran before call %u of the same client", *earlier,
+                     number);
     }
 }
 
@@ -65,9 +65,9 @@ static void take_run(history_t *history, size_t birth, uint16_t number)
 {
     call_t *call = &history->calls[number];
     if (call->has_run)
-        sim_fail(history->sim, "promise 1: call %u ran twice", number);
+        sim_fail(history->sim, "call %u ran twice", number);
     if (cannot_have_run(call))
-        sim_fail(history->sim, "promise 1: call %u ran, yet ended as %s", number,
+        sim_fail(history->sim, "call %u ran, yet ended as %s", number,
                  loka_status_name(call->status));
     check_order(history, birth, number);
     call->has_run = true;
@@ -88,15 +88,13 @@ static void take_answer(history_t *history, uint16_t number, loka_value_t result
         if (i == history->seen[birth].count)
             take_run(history, birth, ran);
         else if (history->seen[birth].items[i] != ran)
-            sim_fail(history->sim,
-                     "promises 2 and 5: entity %d has told two histories, with call %u and call %u",
+            sim_fail(history->sim, "entity %d has told two histories, with call %u and call %u",
                      call->entity, history->seen[birth].items[i], ran);
     }
     if (count < call->least)
-        sim_fail(history->sim, "promise 2: entity %d has lost calls that it had acknowledged",
-                 call->entity);
+        sim_fail(history->sim, "entity %d has lost calls that it had acknowledged", call->entity);
     if (call->kind != PEEK && ran != number)
-        sim_fail(history->sim, "promise 2: call %u got the answer to call %u", number, ran);
+        sim_fail(history->sim, "call %u got the answer to call %u", number, ran);
 }
 
 static bool is_expected(const history_t *history, const call_t *call, loka_status_t status)
@@ -113,10 +111,10 @@ void history_end(history_t *history, uint16_t number, loka_status_t status, loka
 {
     call_t *call = &history->calls[number];
     if (call->has_ended)
-        sim_fail(history->sim, "promise 1: call %u ended twice", number);
+        sim_fail(history->sim, "call %u ended twice", number);
     if (status != LOKA_OK && !is_expected(history, call, status))
-        sim_fail(history->sim, "promise 4: call %u (kind %d, entity %d) ended as %s: %s", number,
-                 call->kind, call->entity, loka_status_name(status), loka_value_text(result, ""));
+        sim_fail(history->sim, "call %u (kind %d, entity %d) ended as %s: %s", number, call->kind,
+                 call->entity, loka_status_name(status), loka_value_text(result, ""));
     loka_log_line(LOKA_LOG_DEBUG, "call %u ends as %s", number, loka_status_name(status));
     history->open--;
     history->answered += status == LOKA_OK;
@@ -131,8 +129,7 @@ void history_end(history_t *history, uint16_t number, loka_status_t status, loka
         call->status = status;
     }
     if (call->has_run && cannot_have_run(call))
-        sim_fail(history->sim, "promise 1: call %u ran, yet ended as %s", number,
-                 loka_status_name(status));
+        sim_fail(history->sim, "call %u ran, yet ended as %s", number, loka_status_name(status));
     if (status == LOKA_OK && call->kind < CREATE)
         take_answer(history, number, result);
 }
@@ -140,7 +137,7 @@ void history_end(history_t *history, uint16_t number, loka_status_t status, loka
 void history_take_event(history_t *history, int64_t number)
 {
     if (history->calls[number].was_announced)
-        sim_fail(history->sim, "promise 3: the event of call %d came twice", (int)number);
+        sim_fail(history->sim, "the event of call %d came twice", (int)number);
     history->calls[number].was_announced = true;
 }
 
@@ -168,7 +165,7 @@ void history_check_store(history_t *history, const char *function, loka_slice_t 
         return;
     redisReply *reply = redisCommand(history->sim->redis.commands, "EVAL %s 0", script);
     if (!reply || reply->len)
-        sim_fail(history->sim, "promise 5: %s", reply ? reply->str : "Redis has gone");
+        sim_fail(history->sim, "%s", reply ? reply->str : "Redis has gone");
     freeReplyObject(reply);
 }
 
@@ -178,7 +175,7 @@ static void check_relayed_order(history_t *history, const call_t *relayed)
         if (other->kind == RELAYED && other->has_run && other->entity == relayed->entity &&
             other[-1].entity == relayed[-1].entity && other[-1].place > relayed[-1].place &&
             other->place < relayed->place)
-            sim_fail(history->sim, "promise 3: call %td overtook call %td from the same entity",
+            sim_fail(history->sim, "call %td overtook call %td from the same entity",
                      other - history->calls, relayed - history->calls);
 }
 
@@ -189,10 +186,9 @@ void history_check_end(history_t *history)
         if (call->entity >= LASTING || call->kind == PEEK || call->kind >= CREATE)
             continue;
         if (!call->has_run && (was_answered(call) || call->was_announced))
-            sim_fail(history->sim, "promise 2: call %zu was heard of, and is not stored", number);
+            sim_fail(history->sim, "call %zu was heard of, and is not stored", number);
         if (call->kind == RELAYED && call->has_run && !call[-1].has_run)
-            sim_fail(history->sim, "promise 2: call %zu left its sender, whose turn was lost",
-                     number);
+            sim_fail(history->sim, "call %zu left its sender, whose turn was lost", number);
         if (call->kind == RELAYED && was_answered(call))
             check_relayed_order(history, call);
     }

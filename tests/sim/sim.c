@@ -71,7 +71,7 @@ static void on_node_end(void *context, bool is_clean)
     process_t *process = context;
     process->has_ended = true;
     if (!is_clean && process->sim->is_calm)
-        sim_fail(process->sim, "promise 7: a healthy node was declared dead");
+        sim_fail(process->sim, "a healthy node was declared dead");
     if (!is_clean)
         process->restart_at_s = process->sim->now_s + 0.1;
 }

@@ -212,7 +212,7 @@ static loka_value_t ask(sim_t *sim, const char *target, const char *method)
     question_t question = { 0 };
     sim_wake(client);
     loka_courier_ask(client->courier, target, method, loka_void(), 6, on_result, &question);
-    WAIT_UNTIL(sim, question.is_over, "promise 1: a call ends");
+    WAIT_UNTIL(sim, question.is_over, "a call ends");
     if (!question.is_over)
         sim_crash(client);
     return question.result;
@@ -265,10 +265,10 @@ static void compare_mirrors(sim_t *sim, const char *name)
         const loka_reflection_t *member = loka_replica_find(
             loka_follower_replica(sim->processes[FIRST_CLIENT + i / ROOMS].follower, room), name);
         if (!member != (strcmp(home, room) != 0) || (member && member->namesake))
-            sim_fail(sim, "promise 9: %s is in '%s', which mirror %d of %s does not show", name,
-                     home, i / ROOMS, room);
+            sim_fail(sim, "%s is in '%s', which mirror %d of %s does not show", name, home,
+                     i / ROOMS, room);
         else if (member && !reflects(member, loka_value_get(state, "ledger")))
-            sim_fail(sim, "promise 9: mirror %d of %s is not equal to it", i / ROOMS, name);
+            sim_fail(sim, "mirror %d of %s is not equal to it", i / ROOMS, name);
     }
     loka_value_free(&state);
     loka_value_free(&description);
@@ -289,8 +289,7 @@ static void compare_events(sim_t *sim, int entity, bool was_calm)
                    !memcmp(&call, (const char *)ran.bytes + at, sizeof call);
     }
     if (!is_sound)
-        sim_fail(sim, "promise 3: the events of %s were lost, repeated or out of order",
-                 names[entity]);
+        sim_fail(sim, "the events of %s were lost, repeated or out of order", names[entity]);
     loka_value_free(&heard_in);
     loka_value_free(&ran_in);
 }
@@ -299,12 +298,12 @@ void sim_finish(sim_t *sim)
 {
     /* The second mirror joins while the cluster is still unsettled. */
     watch_rooms(&sim->processes[FIRST_CLIENT + 1]);
-    WAIT_UNTIL(sim, !sim->history->open, "promise 1: every call ends");
+    WAIT_UNTIL(sim, !sim->history->open, "every call ends");
     sim_advance(sim, fmax(sim->harm_until_s - sim->now_s, 0));
-    WAIT_UNTIL(sim, has_recovered(sim), "promise 6: the cluster recovers");
+    WAIT_UNTIL(sim, has_recovered(sim), "the cluster recovers");
     /* Long enough for drifting to stop, and for a mirror to notice a last lost frame. */
     sim_advance(sim, 1.5);
-    WAIT_UNTIL(sim, mirrors_are_settled(sim), "promise 9: the mirrors settle");
+    WAIT_UNTIL(sim, mirrors_are_settled(sim), "the mirrors settle");
 
     bool was_calm = sim->is_calm;
     sim->is_calm = true;
@@ -315,6 +314,6 @@ void sim_finish(sim_t *sim)
     for (int entity = 0; entity < LASTING && !*sim->failure; entity++)
         send_call(sim, history_begin(sim->history, PEEK, 0, entity, 0), names[entity], "peek",
                   loka_void());
-    WAIT_UNTIL(sim, !sim->history->open, "promise 1: every call ends");
+    WAIT_UNTIL(sim, !sim->history->open, "every call ends");
     history_check_end(sim->history);
 }
