@@ -1,4 +1,4 @@
-loka_program(loka USES world client service components PACKAGES jansson libsodium)
+loka_program(loka USES world client service components stage PACKAGES jansson libsodium)
 target_include_directories(loka PRIVATE .)
 loka_hosts_components(loka)
 loka_embed(loka loka_starter_world starter/world.yaml)

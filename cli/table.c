@@ -17,11 +17,16 @@ const command_t commands[] = {
       "WORLD is a folder with world.yaml, or the file. Each fault is printed as FILE:LINE: CAUSE.",
       act_check, 1, 1, REACH_FILES,
       { { "json", NULL, "Prints the world as it was understood, with kinds written out" } } },
+    { .name = "test", "WORLD [FILE...]", "Runs a world's tests, with no cluster",
+      "Each FILE, by default WORLD/tests/*.yaml, is a list of steps such as `- call: [clicks, add, 1]`,\n"
+      "with `is: 1` for the result. Each starts from the world as written, on simulated time.",
+      act_test, 1, ANY_NUMBER, REACH_FILES },
     { .name = "apply", "WORLD", "Brings the cluster in line with a world's files",
       "Only what has changed in the files since the last apply is changed in the cluster. An\n"
       "entity that has left the file is set aside, and comes back with its state if the line does.",
       act_apply, 1, 1, REACH_CLUSTER,
-      { { "watch", NULL, "Goes on, and applies every edit" } } },
+      { { "watch", NULL, "Goes on, and applies every edit" },
+        { "retry", NULL, "Tries again for as long as the cluster does not answer; --watch always does" } } },
     { .name = "save", "FILE", "Writes the running world as a world file",
       "It has every stored entity as it is now, and their connections. `loka apply` and\n"
       "`loka reset --to` take it. A file of that name is replaced.",

@@ -17,6 +17,7 @@ act_t act_connect, act_disconnect, act_emit, act_save;        /* connections.c *
 act_t act_describe;                                           /* describe.c */
 act_t act_call_stream;                                        /* stream.c */
 act_t act_migrate, act_drain, act_scale, act_resume;          /* nodes.c */
+act_t act_test;                                               /* test.c */
 act_t act_token;                                              /* token.c */
 act_t act_watch, act_record, act_mark;                        /* watching.c */
 act_t act_replay, act_export;                                 /* replay.c, export.c */

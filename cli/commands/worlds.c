@@ -10,7 +10,7 @@
 
 extern const char loka_starter_world[], loka_starter_lamp[];
 
-static const double watch_every_s = 0.1;
+static const double watch_every_s = 0.1, retry_after_s = 1;
 
 static loka_status_t write_new(run_t *run, const char *name, const char *text)
 {
@@ -149,6 +149,25 @@ static loka_status_t apply_once(run_t *run)
     return status;
 }
 
+/* Each round has its own memory and its own client, as the cluster may have restarted. Faults in
+ * the files wait for an edit, but a cluster that does not answer is tried until it does. */
+static loka_status_t apply_patiently(const run_t *run)
+{
+    for (;; pause_for(retry_after_s)) {
+        run_t round = { run->command, run->words, run->options, .timeout_s = run->timeout_s };
+        loka_status_t status = apply_once(&round);
+        bool is_silent = status == LOKA_UNAVAILABLE || status == LOKA_UNKNOWN ||
+                         status == LOKA_BUSY || (!round.remote.client && *round.error.message);
+        if (status != LOKA_OK && *round.error.message)
+            fprintf(stderr, "loka: %s%s\n", round.error.message, is_silent ? "; trying again" : "");
+        if (round.remote.client)
+            loka_client_destroy(&round.remote.client);
+        loka_arena_free(&round.arena);
+        if (!is_silent)
+            return status;
+    }
+}
+
 /* Waits until the files differ from `*stamp`, and have then stayed the same for a moment. */
 static void await_edit(const char *file, uint64_t *stamp)
 {
@@ -166,19 +185,12 @@ static void await_edit(const char *file, uint64_t *stamp)
 loka_status_t act_apply(run_t *run)
 {
     if (!run_option(run, "watch"))
-        return apply_once(run);
+        return run_option(run, "retry") ? apply_patiently(run) : apply_once(run);
     const char *file;
     LOKA_TRY(loka_world_locate(&run->arena, run_word(run, 0), &file, &run->error));
     LOKA_TRY(run_connect(run));
-    for (uint64_t stamp = loka_world_stamp(file);; await_edit(file, &stamp)) {
-        /* Each round has its own memory and its own client, as the cluster may have restarted. */
-        run_t round = { run->command, run->words, run->options, .timeout_s = run->timeout_s };
-        if (apply_once(&round) != LOKA_OK && *round.error.message)
-            fprintf(stderr, "loka: %s\n", round.error.message);
-        if (round.remote.client)
-            loka_client_destroy(&round.remote.client);
-        loka_arena_free(&round.arena);
-    }
+    for (uint64_t stamp = loka_world_stamp(file);; await_edit(file, &stamp))
+        apply_patiently(run);
 }
 
 loka_status_t act_reset(run_t *run)

@@ -165,10 +165,12 @@ const char *const *slot_command(loka_arena_t *arena, const layout_t *layout, rol
         return redis_command(arena, layout->world, redis_socket(arena, layout->sockets));
     line_t line = { LOKA_ARENA_NEW(arena, const char *, WORDS_MAX), 1 };
     line.words[0] = loka_arena_format(arena, "%s/%s", layout->programs, programs[role]);
-    if (role == ROLE_APPLY)
+    if (role == ROLE_APPLY) {
         add(&line, "apply", source);
-    else
+        line.words[line.count++] = "--retry";
+    } else {
         add_service(arena, layout, role, index, &line);
+    }
     add(&line, "--cluster", data_path(arena, "cluster.json"));
     return line.words;
 }

@@ -165,6 +165,10 @@ static void on_child_exit(void *context, loka_child_t *child, loka_child_exit_t 
         say(slot->supervisor, "%s did not stop in time, and was killed.", slot->name);
     else if (is_drained && slot->supervisor->is_ready)
         say(slot->supervisor, "%s has left.", slot->name);
+    if (slot->role == ROLE_APPLY && (ending.signal == SIGKILL || ending.signal == SIGTERM))
+        slot->supervisor->applied_stamp = 0; /* The files were not at fault, so it runs again. */
+    else if (slot->role == ROLE_APPLY && ending.signal)
+        say(slot->supervisor, "Applying the world's files died (%s).", strsignal(ending.signal));
     if (slot->role == ROLE_APPLY || !ending.restarts)
         loka_child_destroy(&slot->child);
 }

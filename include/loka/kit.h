@@ -41,6 +41,8 @@ LOKA_API void loka_kit_destroy(loka_kit_t **kit);
 
 /* Adds a component, or gives entities a new version of one, as saving its file does. */
 LOKA_API void loka_kit_define_component(loka_kit_t *kit, const loka_component_t *component);
+/* The same, from a .c, .rules or .lua file, which is built as `loka up` builds it. */
+LOKA_API void loka_kit_load(loka_kit_t *kit, const char *path);
 /* `components` is {COMPONENT: {ATTRIBUTE: VALUE}}. */
 LOKA_API void loka_kit_define_kind(loka_kit_t *kit, const char *kind, const char *components);
 /* Takes a description: a map of `name` and, as needed, `in`, `kind`, `components`, `transient`,

@@ -10,7 +10,9 @@ static void define_component(loka_node_t *node, const char *name, loka_value_t e
     loka_error_t error;
     const loka_component_t *component = options->load(
         options->context, name, loka_value_slice(loka_value_get(entry, "code")), &error);
-    if (!component || loka_realm_define_component(node->realm, component, &error) != LOKA_OK) {
+    uint32_t version = (uint32_t)loka_hash(loka_value_slice(loka_value_get(entry, "hash")));
+    if (!component ||
+        loka_realm_define_component(node->realm, component, version, &error) != LOKA_OK) {
         loka_log_line(LOKA_LOG_ERROR, "cannot load the component %s: %s", name, error.message);
         if (component)
             options->unload(options->context, component);

@@ -14,6 +14,7 @@ typedef struct {
     size_t counters_at, state_size;
     void *initial;
 
+    uint32_t version;                /* Of loaded code; otherwise 0. */
     bool restores_itself, has_debts; /* With debts, a last word after the counters holds them. */
     bool saves_itself;               /* Has a `snapshot` filter. */
     bool names_events;               /* Through an attribute. */
@@ -26,6 +27,7 @@ const char *loka_library_intern(loka_library_t *library, const char *name);
 /* NULL when there is none. A stand-in counts as none. */
 loka_class_t *loka_library_class(const loka_library_t *library, const char *name);
 loka_class_t *loka_library_class_or_stand_in(loka_library_t *library, const char *name);
+bool loka_library_is_replaced(const loka_library_t *library, const loka_class_t *class);
 /* Frees the classes that were replaced, once nothing uses them. */
 void loka_library_drop_replaced(loka_library_t *library);
 /* In order of name, for free(); ends with NULL. */

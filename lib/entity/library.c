@@ -23,6 +23,14 @@ loka_library_t *loka_library_new(const loka_component_t *const *stock)
     return library;
 }
 
+bool loka_library_is_replaced(const loka_library_t *library, const loka_class_t *class)
+{
+    LOKA_EACH (old, library->replaced)
+        if (*old == class)
+            return true;
+    return false;
+}
+
 void loka_library_drop_replaced(loka_library_t *library)
 {
     LOKA_EACH (class, library->replaced)

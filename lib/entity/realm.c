@@ -183,30 +183,28 @@ static void replace_code(loka_realm_t *realm, loka_entity_t *entity)
     recompose(realm, entity);
 }
 
-static bool uses_replaced(const loka_realm_t *realm, const char *component)
+static bool uses_replaced(const loka_realm_t *realm)
 {
-    const loka_class_t *current = loka_library_class(realm->library, component);
     const loka_composition_t *composition;
     LOKA_NAMES_EACH (composition, &realm->compositions.by_key)
         for (size_t i = 0; i < composition->count; i++)
-            if (composition->parts[i].class != current &&
-                composition->parts[i].class->name == current->name)
+            if (loka_library_is_replaced(realm->library, composition->parts[i].class))
                 return true;
     return false;
 }
 
 loka_status_t loka_realm_define_component(loka_realm_t *realm, const loka_component_t *component,
-                                          loka_error_t *error)
+                                          uint32_t version, loka_error_t *error)
 {
     LOKA_TRY(loka_library_add(realm->library, component, error));
+    loka_library_class(realm->library, component->name)->version = version;
     loka_environment_t *environment;
     LOKA_NAMES_EACH (environment, &realm->environments)
         if (lends(environment, component->name))
             environment->version = ++realm->versions;
     visit(realm, NULL, component->name, replace_code);
     loka_compositions_sweep(&realm->compositions);
-    if (uses_replaced(realm, component->name))
-        realm->keeps_old_code = true;
+    realm->keeps_old_code = uses_replaced(realm);
     if (!realm->keeps_old_code)
         loka_library_drop_replaced(realm->library);
     return LOKA_OK;

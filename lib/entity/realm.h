@@ -92,9 +92,11 @@ double loka_realm_next_timer(const loka_realm_t *realm);
 
 /* ---- The catalogue. Entities that are affected take a turn to follow. ---- */
 
-/* Borrows the component. Once this returns, the one that it replaced is no longer used... */
+/* Borrows the component. Records note its `version` unless that is 0, so that an entity that was in
+ * storage meanwhile follows too. Once this returns, the one that it replaced is no longer used...
+ */
 loka_status_t loka_realm_define_component(loka_realm_t *realm, const loka_component_t *component,
-                                          loka_error_t *error);
+                                          uint32_t version, loka_error_t *error);
 /* ...unless some entity's values did not fit the new code, so that it still runs the old. */
 bool loka_realm_keeps_old_code(const loka_realm_t *realm);
 /* On a suspension the host cancels the component's jobs; they start again when it is lifted. */

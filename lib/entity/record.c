@@ -63,6 +63,18 @@ static void pack_precedences(const more_t *more, const loka_composition_t *compo
         loka_pack(add(more, "precedence"), loka_map(entries, count));
 }
 
+static void pack_versions(const more_t *more, const loka_composition_t *composition)
+{
+    loka_entry_t entries[LOKA_PARTS_MAX];
+    size_t count = 0;
+    for (const loka_part_t *part = composition->parts; part->source != LOKA_BUILT_IN; part++)
+        if (part->class->version &&
+            !loka_value_get(loka_map(entries, count), part->class->name).type)
+            entries[count++] = (loka_entry_t){ part->class->name, loka_int(part->class->version) };
+    if (count)
+        loka_pack(add(more, "code"), loka_map(entries, count));
+}
+
 /* Times are stored both by the wall clock and as what was left, which bounds a clock set back. */
 static void pack_callback(loka_buffer_t *out, const loka_realm_t *realm, loka_callback_t callback,
                           double due_s, loka_value_t rest)
@@ -136,6 +148,7 @@ void loka_entity_snapshot(loka_realm_t *realm, loka_entity_t *entity, loka_buffe
     if (count_parts(entity->composition, true))
         pack_parts(add(&more, "lent"), entity, true);
     pack_precedences(&more, entity->composition);
+    pack_versions(&more, entity->composition);
     if (entity->business)
         pack_business(&more, realm, entity->business);
 
@@ -279,6 +292,23 @@ static void read_business(loka_realm_t *realm, loka_entity_t *entity, loka_value
     loka_entity_watch_orphans(realm, entity);
 }
 
+/* A part whose code has changed since the record was made loses its timers, and starts again.
+ */
+static void follow_new_code(loka_realm_t *realm, loka_entity_t *entity, loka_value_t versions)
+{
+    for (size_t i = 0; versions.count && i < entity->composition->count; i++) {
+        const loka_part_t *part = &entity->composition->parts[i];
+        uint32_t version = part->class->version;
+        if (!version ||
+            loka_value_int(loka_value_get(versions, part->class->name), version) == version)
+            continue;
+        loka_business_drop_part(
+            &realm->agenda, entity,
+            (loka_callback_t){ part->class->name, NULL, loka_part_is_lent(part) }, true);
+        loka_state_incur(part->class, entity->state + part->offset, LOKA_OWES_HOOK);
+    }
+}
+
 loka_entity_t *loka_entity_restore(loka_realm_t *realm, loka_slice_t bytes, loka_error_t *error)
 {
     loka_arena_t *arena = &realm->record_arena;
@@ -305,5 +335,6 @@ loka_entity_t *loka_entity_restore(loka_realm_t *realm, loka_slice_t bytes, loka
     entity->kind = intern(realm, loka_value_get(more, "kind"));
     loka_entity_install(entity, composition, state, environment);
     read_business(realm, entity, more);
+    follow_new_code(realm, entity, loka_value_get(more, "code"));
     return entity;
 }

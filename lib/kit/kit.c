@@ -33,9 +33,19 @@ static void set_time(loka_kit_t *kit, double now_s)
 void loka_kit_define_component(loka_kit_t *kit, const loka_component_t *component)
 {
     loka_error_t error;
-    if (loka_realm_define_component(kit->realm, component, &error) != LOKA_OK)
+    if (loka_realm_define_component(kit->realm, component, 0, &error) != LOKA_OK)
         give_up("a component is faulty", error.message);
     loka_kit_settle(kit);
+}
+
+void loka_kit_load(loka_kit_t *kit, const char *path)
+{
+    loka_buffer_t faults = { 0 };
+    loka_world_t *world = loka_world_read_component(path, &faults);
+    if (!world)
+        give_up("a component is faulty", (const char *)faults.data);
+    LOKA_PUSH(kit->loaded, world);
+    loka_kit_define_component(kit, loka_module_component(world->codes.items[0].module));
 }
 
 loka_kit_t *loka_kit_new(const loka_kit_options_t *options)
@@ -69,6 +79,9 @@ void loka_kit_destroy(loka_kit_t **kit)
     loka_arena_free(&old->arena);
     loka_names_free(&old->by_name);
     loka_map_free(&old->by_id);
+    LOKA_EACH (world, old->loaded)
+        loka_world_destroy(world);
+    free((void *)old->loaded.items);
     free(old->lenders.items);
     free(old->destroyed.items);
     free(old->waits.items);
@@ -116,6 +129,19 @@ static const loka_kit_outcome_t *ask(loka_kit_t *kit, loka_request_t request,
     return outcome;
 }
 
+const loka_kit_outcome_t *loka_kit_ask(loka_kit_t *kit, const char *name, const char *method,
+                                       loka_value_t arguments)
+{
+    return ask(kit, (loka_request_t){ name, loka_word(method), kit->caller, .role = kit->role },
+               arguments);
+}
+
+const loka_kit_outcome_t *loka_kit_make(loka_kit_t *kit, loka_value_t description)
+{
+    const char *maker = loka_value_text(loka_value_get(description, "in"), "/nodes");
+    return loka_kit_ask(kit, maker, "create", loka_list(&description, 1));
+}
+
 void loka_kit_act_as(loka_kit_t *kit, const char *caller, loka_role_t role)
 {
     kit->caller = loka_arena_copy(&kit->arena, caller, strlen(caller));
@@ -133,9 +159,7 @@ const loka_kit_outcome_t *loka_kit_create(loka_kit_t *kit, const char *descripti
     va_start(arguments, description);
     loka_value_t value = parse(kit, loka_arena_vformat(&kit->arena, description, arguments));
     va_end(arguments);
-    const char *maker = loka_value_text(loka_value_get(value, "in"), "/nodes");
-    return ask(kit, (loka_request_t){ maker, loka_word("create"), kit->caller, .role = kit->role },
-               loka_list(&value, 1));
+    return loka_kit_make(kit, value);
 }
 
 const loka_kit_outcome_t *loka_kit_call(loka_kit_t *kit, const char *name, const char *call, ...)
@@ -145,9 +169,8 @@ const loka_kit_outcome_t *loka_kit_call(loka_kit_t *kit, const char *name, const
     const char *text = loka_arena_vformat(&kit->arena, call, arguments);
     va_end(arguments);
     size_t size = strcspn(text, " ");
-    loka_word_t method = loka_word(loka_arena_copy(&kit->arena, text, size));
-    return ask(kit, (loka_request_t){ name, method, kit->caller, .role = kit->role },
-               loka_kit_value(kit, "[%s]", text + size));
+    return loka_kit_ask(kit, name, loka_arena_copy(&kit->arena, text, size),
+                        loka_kit_value(kit, "[%s]", text + size));
 }
 
 loka_value_t loka_kit_get(loka_kit_t *kit, const char *name, const char *attribute)

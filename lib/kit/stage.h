@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "entity/realm.h"
+#include "world/world.h"
 
 #include <loka/kit.h>
 
@@ -39,12 +40,18 @@ struct loka_kit {
     LOKA_ARRAY(loka_entity_t *) lenders, destroyed;
     LOKA_ARRAY(loka_kit_wait_t) waits;
     LOKA_ARRAY(loka_value_t) events;
+    LOKA_ARRAY(loka_world_t *) loaded; /* Each holds the code from one loka_kit_load. */
 };
 
 static inline uint64_t *loka_kit_id(loka_entity_t *entity)
 {
     return (uint64_t *)(void *)entity->own;
 }
+
+/* ---- kit.c ---- */
+const loka_kit_outcome_t *loka_kit_ask(loka_kit_t *kit, const char *name, const char *method,
+                                       loka_value_t arguments);
+const loka_kit_outcome_t *loka_kit_make(loka_kit_t *kit, loka_value_t description);
 
 /* ---- traffic.c ---- */
 void loka_kit_on_turn(void *context, loka_entity_t *entity, loka_outcome_t *outcome);

@@ -217,6 +217,20 @@ loka_world_t *loka_world_read(const loka_world_options_t *options, loka_buffer_t
     return world;
 }
 
+loka_world_t *loka_world_read_component(const char *path, loka_buffer_t *faults)
+{
+    loka_world_t *world = LOKA_NEW(loka_world_t);
+    world->library = loka_library_new(NULL);
+    loka_error_t error;
+    loka_status_t status =
+        add_component(world, loka_arena_format(&world->arena, "%s", path), NULL, faults, &error);
+    if (status != LOKA_OK || !world->codes.count) {
+        loka_buffer_print(faults, "%s: %s\n", path, status ? error.message : "it is no component");
+        loka_world_destroy(&world);
+    }
+    return world;
+}
+
 void loka_world_destroy(loka_world_t **world)
 {
     loka_world_t *old = *world;

@@ -53,6 +53,8 @@ typedef struct {
 
 /* NULL, with lines of `FILE:LINE: CAUSE` added to `faults`, unless the world is sound. */
 loka_world_t *loka_world_read(const loka_world_options_t *options, loka_buffer_t *faults);
+/* The same for a world that has nothing but the component at `path`, as its one code. */
+loka_world_t *loka_world_read_component(const char *path, loka_buffer_t *faults);
 void loka_world_destroy(loka_world_t **world);
 
 /* The world file that `path` stands for. */
