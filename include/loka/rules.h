@@ -9,7 +9,7 @@
 
 /* A C variable, or a member of one. A `char` is text of size 1. */
 typedef struct loka_rules_field {
-    const char *name;
+    const char *name, *label; /* The label is for messages. */
     loka_type_t type;
     size_t size;
     const struct loka_rules_field *members; /* Of a map; they end at one with no name. */
@@ -102,7 +102,7 @@ static inline bool loka_rules_read(loka_turn_t *turn, const loka_rules_field_t *
         return true;
     const char *wanted = loka_rules_assign(field, value, variable);
     if (wanted) {
-        loka_fail(turn, LOKA_BAD_ARGUMENT, "%s must be %s", field->name, wanted);
+        loka_fail(turn, LOKA_BAD_ARGUMENT, "%s must be %s", field->label, wanted);
         return false;
     }
     for (const loka_rules_field_t *member = field->members; member && member->name; member++)

@@ -31,7 +31,8 @@ static void put_span(loka_buffer_t *out, rules_span_t span)
 static void put_field(loka_buffer_t *out, const char *owner, const rules_variable_t *variable)
 {
     const rules_type_t *type = variable->type;
-    PUT("{ \"%s%s%s\", %s", owner, *owner ? "." : "", variable->name, type->constant);
+    PUT("{ \"%s\", \"%s%s%s\", %s", variable->name, owner, *owner ? "." : "", variable->name,
+        type->constant);
     if (!rules_is_void(type))
         PUT(", sizeof(%s)", type->name);
     if (type->members.count)

@@ -397,8 +397,8 @@ loka_status_t rules_parse(rules_file_t *file)
                       (is(parser.at - 1, "struct") || is(parser.at - 1, "union") ||
                        is(parser.at - 1, "enum"));
         parse_t *parse = is_tag ? NULL : recognise(parser.at);
-        if (is(parser.at, "}"))
-            return rules_fail(file, parser.at->line, "this '}' closes nothing");
+        if (is_among(parser.at, "})]"))
+            return rules_fail(file, parser.at->line, "this '%c' closes nothing", *parser.at->text);
         LOKA_TRY(parse ? parse_definition(&parser, parse) : skip_group(&parser));
     }
     /* An editor empties a file before it writes it, and that must not drop the attributes. */
