@@ -52,10 +52,10 @@ const command_t commands[] = {
     { .name = "scale", "N", "Sets the number of nodes",
       "Returns once the nodes share the entities. Callers notice nothing.",
       act_scale, 1, 1, REACH_LOCAL },
-    { .name = "logs", "[NAME]", "Prints the services' logs",
-      "NAME is an id or a slot from `loka status`, or node, naming, bridge, redis or up. Without\n"
-      "one, all logs but Redis's are merged by time.",
-      act_logs, 0, 1, REACH_LOCAL,
+    { .name = "logs", "[NAME]", "Prints a process's output, or the local services' logs",
+      "NAME is a `process:` entry, an id or a slot from `loka status`, or node, naming, bridge,\n"
+      "redis or up. Without one, all the services' logs but Redis's are merged by time.",
+      act_logs, 0, 1, REACH_CLUSTER,
       { { "lines", "N", "How many of the last lines; 200 by default" },
         { "follow", NULL, "Goes on, and prints new lines" } } },
     { .name = "backup", "FILE", "Writes all that the running world has stored to one file",

@@ -13,6 +13,7 @@ extern const loka_component_t grabbable_component;
 extern const loka_component_t gravity_component;
 extern const loka_component_t mapping_component;
 extern const loka_component_t mass_component;
+extern const loka_component_t module_component;
 extern const loka_component_t plug_component;
 extern const loka_component_t proximity_component;
 extern const loka_component_t shape_component;
@@ -26,29 +27,17 @@ extern const loka_component_t toggle_component;
 extern const loka_component_t transform_component;
 
 const loka_component_t *const loka_stock[] = {
-    &avatar_component,
-    &button_component,
-    &counter_component,
-    &doorway_component,
-    &fire_component,
-    &fireproof_component,
-    &fixed_component,
-    &flammable_component,
-    &follow_component,
-    &grabbable_component,
-    &gravity_component,
-    &mapping_component,
-    &mass_component,
-    &plug_component,
-    &proximity_component,
-    &shape_component,
-    &solid_component,
-    &space_component,
-    &sparkle_component,
-    &stopwatch_component,
-    &switchboard_component,
-    &timer_component,
-    &toggle_component,
-    &transform_component,
-    NULL,
+    &avatar_component,    &button_component,
+    &counter_component,   &doorway_component,
+    &fire_component,      &fireproof_component,
+    &fixed_component,     &flammable_component,
+    &follow_component,    &grabbable_component,
+    &gravity_component,   &mapping_component,
+    &mass_component,      &module_component,
+    &plug_component,      &proximity_component,
+    &shape_component,     &solid_component,
+    &space_component,     &sparkle_component,
+    &stopwatch_component, &switchboard_component,
+    &timer_component,     &toggle_component,
+    &transform_component, NULL,
 };

@@ -1,6 +1,7 @@
 /* `loka logs`. */
 #include "commands/commands.h"
 #include "local/data.h"
+#include "value/pack.h"
 #include "world/compiler.h"
 #include "world/files.h"
 
@@ -115,21 +116,82 @@ static void print_news(logs_t *logs, size_t count_max)
     loka_arena_free(&arena);
 }
 
+/* ---- A process's output, which the cluster keeps ---- */
+
+static loka_status_t fetch(run_t *run, const char *shelf, const char *name, loka_value_t *out)
+{
+    return run_ask(run, "/naming", "fetch", LOKA_LIST_OF(loka_text(shelf), loka_text(name)), out);
+}
+
+/* Prints the last lines of what came after the byte `*seen`, and moves that to the end. */
+static void print_output(loka_value_t output, int64_t *seen, size_t count_max)
+{
+    loka_slice_t kept = loka_value_slice(loka_value_get(output, "text"));
+    int64_t end = loka_value_int(loka_value_get(output, "end"), 0), unseen = end - *seen;
+    if (*seen && unseen > (int64_t)kept.size)
+        fprintf(stderr, "loka: %zu bytes went by too fast to keep\n", (size_t)unseen - kept.size);
+    const char *text = kept.data;
+    size_t size = 0;
+    for (size_t count = 0; size < kept.size && (int64_t)size < unseen; size++)
+        if (text[kept.size - size - 1] == '\n' && count++ == count_max)
+            break;
+    fwrite(text + kept.size - size, 1, size, stdout);
+    fflush(stdout);
+    *seen = end;
+}
+
+static loka_status_t show_output(run_t *run, const char *name, loka_value_t output, size_t count)
+{
+    int64_t seen = 0;
+    print_output(output, &seen, count);
+    while (run_option(run, "follow") && !ferror(stdout)) {
+        pause_for(follow_every_s);
+        LOKA_TRY(loka_client_ask(run->remote.client, "/naming", "fetch",
+                                 LOKA_LIST_OF(loka_text("output"), loka_text(name)), &output,
+                                 &run->error));
+        print_output(output, &seen, SIZE_MAX);
+        loka_value_free(&output);
+    }
+    return LOKA_OK;
+}
+
+/* False when the name is no process's, or no cluster answers. */
+static bool find_output(run_t *run, const char *name, loka_value_t *output)
+{
+    loka_value_t entry = loka_void();
+    run->timeout_s = 2;
+    if (fetch(run, "output", name, output) != LOKA_OK)
+        return false;
+    if (output->type != LOKA_VOID)
+        return true;
+    if (fetch(run, "process", name, &entry) != LOKA_OK || entry.type == LOKA_VOID)
+        return false;
+    const char *host = text_of(entry, "host");
+    fprintf(stderr, "loka: %s has not started yet%s%s\n", name,
+            *host ? "; it needs a node with --host-label " : "", host);
+    return true;
+}
+
 loka_status_t act_logs(run_t *run)
 {
     long count = 200;
-    const char *world;
+    const char *name = run_word(run, 0), *world;
     LOKA_TRY(run_number(run, "--lines", run_option(run, "lines"), 0, INT_MAX, &count));
-    LOKA_TRY(data_last_world(&run->arena, &world, &run->error));
-    const char *name = run_word(run, 0) ? slot_for(run, run_word(run, 0)) : NULL;
-    const char *folder = loka_arena_format(&run->arena, "%s/logs", world);
     logs_t logs = { 0 };
-    add_logs(run, folder, name, &logs);
+    if (run_is_local(run)) {
+        LOKA_TRY(data_last_world(&run->arena, &world, &run->error));
+        add_logs(run, loka_arena_format(&run->arena, "%s/logs", world),
+                 name ? slot_for(run, name) : NULL, &logs);
+    }
+    loka_value_t output = loka_void();
+    if (!logs.count && name && find_output(run, name, &output))
+        return show_output(run, name, output, (size_t)count);
     if (!logs.count)
-        return run_fail(run,
-                        "%s has no log for '%s'; name a slot from `loka status`, or node, naming, "
-                        "bridge, redis or up",
-                        folder, name ? name : "any service");
+        return run_fail(
+            run,
+            "there is no log for '%s'; name a process of a running cluster or, of a "
+            "local one, a slot from `loka status`, or node, naming, bridge, redis or up",
+            name ? name : "any service");
     print_news(&logs, (size_t)count);
     while (run_option(run, "follow") && !ferror(stdout)) {
         pause_for(follow_every_s);

@@ -147,6 +147,8 @@ static void add_service(loka_arena_t *arena, const layout_t *layout, role_t role
     if (role != ROLE_NAMING)
         add(line, "--publish",
             layout->uses_tcp ? any_port : ipc_endpoint(arena, layout, slot, ".stream"));
+    if (role == ROLE_NODE)
+        add(line, "--host-label", "*");
     if (role == ROLE_BRIDGE) {
         add(line, "--port", loka_arena_format(arena, "%ld", layout->port));
         add(line, "--bind", layout->address);

@@ -67,4 +67,9 @@ LOKA_API int loka_client_descriptor(const loka_client_t *client);
 LOKA_API void loka_client_create(loka_client_t *client, loka_value_t description,
                                  loka_on_reply_t *on_reply, void *context);
 
+/* Returns an environment to the world as last applied, or to the file at `path` when that is not
+ * NULL, as `loka reset` does. For admins. */
+LOKA_API loka_status_t loka_client_reset(loka_client_t *client, const char *environment,
+                                         const char *path, loka_error_t *error);
+
 #endif

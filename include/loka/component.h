@@ -81,7 +81,8 @@ typedef struct {
     bool optional; /* Void when left out. */
 } loka_parameter_t;
 
-/* A method ends a call. A filter sees it first, and lets it go on unless it replies or fails. */
+/* A method ends a call. A filter sees it first, and lets it go on unless it replies or fails.
+ * A method named "*" gets the calls that no other ends, as (method, arguments). */
 typedef struct {
     const char *name;
     loka_handler_t *handler;
@@ -129,6 +130,7 @@ typedef struct {
     const void *initial; /* That struct's first content; NULL for zeros. */
     int precedence;      /* Higher goes first, within enforced, innate or imbued. */
     bool senses;         /* Uses loka_near, so turns wait until the node mirrors the environment. */
+    bool outlasts_reset; /* Keeps its state and timers when `loka reset` starts the rest afresh. */
     loka_handler_t *attached; /* Once it is on the entity, with its attributes set. */
     loka_handler_t *detached; /* Before it comes off, or the entity is destroyed. */
     /* Frees what the struct's undeclared fields own, whenever that struct leaves a node. */

@@ -84,8 +84,11 @@ static loka_status_t read_path(const char *path, loka_cluster_file_t *out, loka_
     loka_error_t cause;
     loka_status_t status = parse(file, out, &cause);
     fclose(file);
-    if (status == LOKA_OK)
+    if (status == LOKA_OK) {
+        out->path = realpath(path, NULL);
+        out->path = out->path ? out->path : loka_heap_text(path); /* A pipe has none. */
         return LOKA_OK;
+    }
     loka_cluster_file_free(out);
     return loka_error_set(error, status, "%s is not a cluster file: %s", path, cause.message);
 }
@@ -151,6 +154,7 @@ void loka_cluster_file_free(loka_cluster_file_t *file)
     for (char **endpoint = file->naming; endpoint && *endpoint; endpoint++)
         free(*endpoint);
     free(file->naming);
+    free(file->path);
     *file = (loka_cluster_file_t){ 0 };
 }
 

@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     char **naming; /* Ends with NULL. */
     loka_keys_t keys;
+    char *path; /* Where it was read from, in full. */
 } loka_cluster_file_t;
 
 /* `path`; when NULL, $LOKA_CLUSTER, or else cluster.json in $LOKA_DATA or ./.loka. */

@@ -239,6 +239,11 @@ const loka_machine_t *loka_node_machine(const loka_node_t *node)
     return &node->machine;
 }
 
+loka_courier_t *loka_node_courier(const loka_node_t *node)
+{
+    return node->courier;
+}
+
 uint32_t loka_node_epoch(const loka_node_t *node)
 {
     return node->epoch;

@@ -3,6 +3,7 @@
 #ifndef LOKA_CLUSTER_NODE_H
 #define LOKA_CLUSTER_NODE_H
 
+#include "delivery/courier.h"
 #include "delivery/port.h"
 #include "entity/surroundings.h"
 
@@ -41,6 +42,9 @@ void loka_node_set_load(loka_node_t *node, double load);
 
 /* Hands its entities to the other nodes, or stores them all when there is none, and then ends. */
 void loka_node_leave(loka_node_t *node);
+
+/* For the program's own occasional calls, after the machine's `set_time`. */
+loka_courier_t *loka_node_courier(const loka_node_t *node);
 
 /* 0 until it has joined. */
 uint32_t loka_node_epoch(const loka_node_t *node);

@@ -171,7 +171,8 @@ static loka_status_t update(loka_turn_t *turn)
       { { "other", LOKA_TEXT }, { "map", LOKA_MAP, true }, { "back", LOKA_MAP, true } } },         \
     { "loka.disconnect", loka_built_in_disconnect, { { "other", LOKA_TEXT } } },                   \
     { "loka.connections", loka_built_in_connections },                                             \
-    { "loka.emit", loka_built_in_emit, { { "event", LOKA_TEXT }, { "value", LOKA_ANY, true } } },  \
+    { "loka.emit", loka_built_in_emit,                                                             \
+      { { "event", LOKA_TEXT }, { "value", LOKA_ANY, true }, { "missed", LOKA_INT, true } } },     \
     { "loka.produce", loka_built_in_produce,                                                       \
       { { "event", LOKA_TEXT }, { "value", LOKA_ANY, true } } },                                   \
     { "loka.event", loka_built_in_event,                                                           \

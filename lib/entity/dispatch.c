@@ -123,6 +123,22 @@ static loka_status_t walk(loka_turn_t *turn, const loka_chain_t *chain, loka_val
 }
 
 static loka_status_t dispatch(loka_turn_t *turn, const char *method, const loka_chain_t *chain,
+                              loka_value_t arguments, bool takes_more, loka_value_t *result);
+
+/* A method named `*` gets each call from outside that no other ends, as (method, arguments). */
+static loka_status_t fall_back(loka_turn_t *turn, const char *method, loka_value_t arguments,
+                               loka_value_t *result)
+{
+    const loka_chain_t *chain = loka_names_get(&turn->composition->chains, "*");
+    if (!chain || turn->role < chain->role)
+        return no_method(turn, method);
+    loka_value_t *both = LOKA_ARENA_NEW(&turn->realm->arena, loka_value_t, 2);
+    both[0] = loka_text(method);
+    both[1] = arguments;
+    return dispatch(turn, "*", chain, loka_list(both, 2), false, result);
+}
+
+static loka_status_t dispatch(loka_turn_t *turn, const char *method, const loka_chain_t *chain,
                               loka_value_t arguments, bool takes_more, loka_value_t *result)
 {
     if (!chain)
@@ -143,6 +159,8 @@ static loka_status_t dispatch(loka_turn_t *turn, const char *method, const loka_
     if (walk(turn, chain, arguments, takes_more, &frame) == LOKA_OK) {
         if (frame.said == HANDLER_PASSED)
             dispatch(turn, frame.passed_to, NULL, frame.result, false, result);
+        else if (frame.said == HANDLER_SILENT && turn->depth == 1 && turn->outcome.request)
+            fall_back(turn, method, frame.arguments, result);
         else if (frame.said == HANDLER_SILENT)
             no_method(turn, method);
         else if (result)
@@ -267,9 +285,11 @@ loka_status_t loka_turn_call(loka_turn_t *turn, const loka_request_t *request, l
     const char *method = request->method.text;
     const loka_chain_t *chain =
         loka_names_get_hashed(&turn->composition->chains, method, request->method.hash);
-    if (!chain)
+    /* By its own name, `*` would be a way round the filters on the method that it is given. */
+    if (method[0] == '*' && !method[1])
         return no_method(turn, method);
-    LOKA_TRY(check_role(turn, method, chain->role));
+    if (chain)
+        LOKA_TRY(check_role(turn, method, chain->role));
     if (request->arguments.size > LOKA_VALUE_MAX)
         return loka_fail(turn, LOKA_TOO_LARGE, "a call's arguments can take %d MB at most",
                          LOKA_VALUE_MAX >> 20);
@@ -277,5 +297,6 @@ loka_status_t loka_turn_call(loka_turn_t *turn, const loka_request_t *request, l
     LOKA_TRY(loka_turn_note(
         turn, loka_unpack(&turn->realm->arena, request->arguments, &arguments, &turn->error)));
     LOKA_TRY(as_arguments(turn, &arguments));
-    return dispatch(turn, method, chain, arguments, false, result);
+    return chain ? dispatch(turn, method, chain, arguments, false, result)
+                 : fall_back(turn, method, arguments, result);
 }

@@ -223,6 +223,8 @@ static loka_status_t consume(loka_turn_t *turn, const char *event, loka_value_t 
 loka_status_t loka_built_in_emit(loka_turn_t *turn)
 {
     const char *event = loka_argument(turn, 0).text;
+    int64_t missed = loka_value_int(loka_argument(turn, 2), 0);
+    turn->events_missed = missed > 0 && missed <= INT32_MAX ? missed : 0;
     if (next_consumer(turn, event, &(walk_t){ 0 }))
         return consume(turn, event, loka_argument(turn, 1));
     loka_suggestion_t suggestion = { event };

@@ -162,6 +162,12 @@ loka_status_t loka_plan_describe(loka_turn_t *turn, loka_value_t description)
         LOKA_TRY(add_kind(turn, kind, &components));
     for (size_t i = 0; components.type == LOKA_MAP && i < components.count; i++)
         LOKA_TRY(loka_plan_attach(turn, components.entries[i].key, components.entries[i].value));
+    for (size_t i = 0; turn->entity->composition && i < plan->recipe.count; i++) {
+        const loka_class_t *class = plan->recipe.innate[i].class;
+        plan->is_fresh[i] =
+            !class->component->outlasts_reset ||
+            loka_composition_match(turn->entity->composition, class->name, false) < 0;
+    }
     return LOKA_OK;
 }
 

@@ -270,6 +270,7 @@ static loka_status_t carry_out(loka_plan_t *plan, loka_definitions_t *first,
     note_outcomes(&plan->arriving, last);
     note_outcomes(&plan->leaving, last);
     LOKA_TRY(loka_remote_define(plan->remote, last));
+    loka_plan_await_processes(plan);
     LOKA_TRY(loka_connections_apply(plan->world, plan->remote, plan->tally));
     if (!plan->tally->failed)
         return LOKA_OK;

@@ -168,22 +168,24 @@ static loka_status_t plan_component(const loka_plan_t *plan, const loka_world_co
     return LOKA_OK;
 }
 
-static loka_status_t plan_kinds(const loka_plan_t *plan, loka_definitions_t *first,
-                                loka_definitions_t *last)
+/* Makes the shelf hold the map `wanted`. */
+static loka_status_t plan_shelf(const loka_plan_t *plan, const char *name, loka_value_t wanted,
+                                loka_definitions_t *changes, loka_definitions_t *removals)
 {
     loka_value_t shelf;
-    LOKA_TRY(loka_remote_read(plan->remote, "kind", &shelf));
+    LOKA_TRY(loka_remote_read(plan->remote, name, &shelf));
     loka_names_t stored = { 0 };
     for (size_t i = 0; i < shelf.count; i++)
         loka_names_put(&stored, shelf.entries[i].key, (void *)&shelf.entries[i]);
-    LOKA_EACH (kind, plan->world->kinds) {
-        const loka_entry_t *old = loka_names_remove(&stored, kind->key);
-        if (!old || !loka_value_equal(old->value, kind->value))
-            LOKA_PUSH(*first, (loka_definition_t){ "kind", kind->key, kind->value });
+    for (size_t i = 0; i < wanted.count; i++) {
+        const loka_entry_t *entry = &wanted.entries[i];
+        const loka_entry_t *old = loka_names_remove(&stored, entry->key);
+        if (!old || !loka_value_equal(old->value, entry->value))
+            LOKA_PUSH(*changes, (loka_definition_t){ name, entry->key, entry->value });
     }
     const loka_entry_t *gone;
     LOKA_NAMES_EACH (gone, &stored)
-        LOKA_PUSH(*last, (loka_definition_t){ "kind", gone->key });
+        LOKA_PUSH(*removals, (loka_definition_t){ name, gone->key });
     loka_names_free(&stored);
     return LOKA_OK;
 }
@@ -194,7 +196,12 @@ loka_status_t loka_plan_catalogue(const loka_plan_t *plan, loka_definitions_t *f
     LOKA_EACH (code, plan->world->codes)
         LOKA_TRY(plan_component(plan, code, first));
     plan->tally->components = first->count;
-    LOKA_TRY(plan_kinds(plan, first, last));
+    const loka_world_t *world = plan->world;
+    LOKA_TRY(
+        plan_shelf(plan, "kind", loka_map(world->kinds.items, world->kinds.count), first, last));
+    /* A process starts once its entity is there, and stops before that goes. */
+    LOKA_TRY(plan_shelf(plan, "process", loka_map(world->processes.items, world->processes.count),
+                        last, first));
 
     loka_value_t entry;
     LOKA_TRY(loka_remote_ask(plan->remote, "/naming", "fetch",

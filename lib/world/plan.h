@@ -43,6 +43,9 @@ void loka_plan_free(loka_plan_t *plan);
 loka_status_t loka_plan_catalogue(const loka_plan_t *plan, loka_definitions_t *first,
                                   loka_definitions_t *last);
 
+/* Waits a little for the processes of the arrivals to serve their modules. Not all of them will. */
+void loka_plan_await_processes(const loka_plan_t *plan);
+
 loka_step_t *loka_step_new(const loka_plan_t *plan, const char *name, loka_value_t before);
 /* The entry that marks it unfinished. */
 loka_definition_t loka_step_intent(const loka_plan_t *plan, const loka_step_t *step);

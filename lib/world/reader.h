@@ -31,6 +31,9 @@ loka_status_t loka_read_reference(loka_reader_t *reader, const loka_yaml_t *node
 /* "; did you mean 'X'?" or "". */
 const char *loka_reader_hint(loka_reader_t *reader, const loka_names_t *names, const char *wanted);
 
+/* Adds an entity's `process`, which is a map, to the world. */
+loka_status_t loka_read_process(loka_reader_t *reader, const char *name, const loka_yaml_t *node);
+
 /* {COMPONENT: {ATTRIBUTE: VALUE}}, laid over `*components`. Lent ones may have `only`. */
 loka_status_t loka_read_components(loka_reader_t *reader, const loka_yaml_t *node, bool are_lent,
                                    loka_value_t *components);

@@ -8,7 +8,7 @@ typedef LOKA_ARRAY(loka_entry_t) entries_t;
 
 typedef struct {
     const loka_remote_t *remote;
-    loka_value_t kinds;
+    loka_value_t kinds, processes;
     loka_names_t components; /* Their descriptions. */
     loka_names_t saved;      /* The environment of each entity that goes into the file. */
     loka_errands_t errands;  /* For each entity, `loka.describe` and then `loka.get`. */
@@ -81,6 +81,16 @@ static loka_value_t kind_of(const survey_t *survey, loka_value_t entity)
     return kept == kind.count ? kind : loka_void();
 }
 
+/* Without its folder, which is wherever the file is. */
+static loka_value_t process_of(const survey_t *survey, const char *name)
+{
+    loka_value_t stored = loka_value_get(survey->processes, name), process = loka_void();
+    put(survey, &process, "command", loka_value_get(stored, "command"));
+    put(survey, &process, "env", loka_value_get(stored, "env"));
+    put(survey, &process, "host", loka_value_get(stored, "host"));
+    return process;
+}
+
 static void add_entity(survey_t *survey, loka_value_t entity, loka_value_t attributes)
 {
     loka_value_t kind = kind_of(survey, entity), lends = loka_value_get(entity, "lends");
@@ -101,6 +111,7 @@ static void add_entity(survey_t *survey, loka_value_t entity, loka_value_t attri
     if (kind.type != LOKA_VOID)
         put(survey, &entry.value, "kind", loka_value_get(entity, "kind"));
     put(survey, &entry.value, "components", components);
+    put(survey, &entry.value, "process", process_of(survey, entry.key));
     put(survey, &entry.value, "enforce", loka_value_get(lends, "enforce"));
     put(survey, &entry.value, "imbue", loka_value_get(lends, "imbue"));
     entries_t *section = lends.type == LOKA_VOID ? &survey->entities : &survey->environments;
@@ -164,6 +175,7 @@ static loka_status_t carry_out(survey_t *survey, loka_value_t *out)
     LOKA_TRY(loka_remote_ask(remote, "/naming", "fetch",
                              LOKA_LIST_OF(loka_text("world"), loka_text("entry")), &entry));
     LOKA_TRY(loka_remote_read(remote, "kind", &survey->kinds));
+    LOKA_TRY(loka_remote_read(remote, "process", &survey->processes));
     LOKA_TRY(ask_entities(survey));
     for (size_t i = 0; i < survey->errands.count; i += 2) {
         const loka_errand_t *pair = &survey->errands.items[i];

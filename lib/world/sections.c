@@ -26,14 +26,13 @@ typedef struct {
 static const shape_t world_shape = {
     "a world", { "environments", "kinds", "entities", "connections", "entry" }
 };
-static const shape_t kind_shape = { "a kind",
-                                    { "extends", "components" },
-                                    { "device", "process" } };
+static const shape_t kind_shape = { "a kind", { "extends", "components" }, { "device" } };
 static const shape_t environment_shape = { "an environment",
                                            { "kind", "components", "enforce", "imbue" } };
 static const shape_t entity_shape = { "an entity",
-                                      { "in", "kind", "components" },
-                                      { "device", "process" } };
+                                      { "in", "kind", "components", "process" },
+                                      { "device" } };
+static const shape_t process_shape = { "a process", { "command", "env", "host" } };
 
 static bool is_among(const char *const *words, const char *word)
 {
@@ -190,6 +189,10 @@ static loka_status_t read_innate(loka_reader_t *reader, const loka_yaml_t *node,
         add(draft, "kind", loka_text(kind_name->text));
     }
     LOKA_TRY(loka_read_components(reader, loka_yaml_get(node, "components"), false, &components));
+    if (!loka_yaml_is_null(loka_yaml_get(node, "process")) &&
+        loka_value_get(components, "module").type == LOKA_VOID)
+        components =
+            loka_value_with(&reader->world->arena, components, "module", loka_map(NULL, 0));
     add(draft, "components", components);
     return LOKA_OK;
 }
@@ -240,6 +243,11 @@ static loka_status_t read_entity(loka_reader_t *reader, const loka_yaml_item_t *
     LOKA_TRY(read_innate(reader, item->value, &draft));
     if (is_environment)
         LOKA_TRY(read_lent(reader, item->value, &draft));
+    const loka_yaml_t *process = loka_yaml_get(item->value, "process");
+    if (!loka_yaml_is_null(process)) {
+        LOKA_TRY(check_shape(reader, &process_shape, process));
+        LOKA_TRY(loka_read_process(reader, entity->name, process));
+    }
 
     const void *entries =
         loka_arena_copy(&reader->world->arena, draft.entries, draft.count * sizeof(loka_entry_t));

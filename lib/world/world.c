@@ -242,6 +242,7 @@ void loka_world_destroy(loka_world_t **world)
     free(old->codes.items);
     free(old->kinds.items);
     free(old->connections.items);
+    free(old->processes.items);
     free((void *)old->entities.items);
     loka_names_free(&old->by_name);
     loka_arena_free(&old->arena);

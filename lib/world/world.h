@@ -36,6 +36,7 @@ typedef struct {
     loka_library_t *library;
     LOKA_ARRAY(loka_world_code_t) codes;
     LOKA_ARRAY(loka_entry_t) kinds;             /* Each with its components, `extends` resolved. */
+    LOKA_ARRAY(loka_entry_t) processes;         /* Each as on the `process` shelf. */
     LOKA_ARRAY(loka_world_entity_t *) entities; /* By rank, then in the file's order. */
     LOKA_ARRAY(loka_entry_t) connections;       /* As world/connections.h describes. */
     loka_names_t by_name;

@@ -1,6 +1,7 @@
 /* loka-node: hosts entities. This is the shell that gives lib/cluster's node its I/O. */
 #include "keeper.h"
 #include "quarantine.h"
+#include "roster.h"
 
 #include "base/map.h"
 #include "cluster/node.h"
@@ -9,12 +10,15 @@
 #include "service/service.h"
 #include "stock.h"
 #include "store/redis.h"
+#include "value/check.h"
 
 enum { LOAD_EVERY_MS = 250 };
 
 typedef struct {
     loka_service_t *service;
     loka_node_t *node;
+    roster_t *roster;
+    const char *label;
     loka_workers_t *workers;
     loka_map_t modules; /* By the address of their component. */
     keeper_t keeper;
@@ -49,7 +53,7 @@ static void on_refused(void *context, const char *reason)
 
 static void on_signal(void *context)
 {
-    loka_node_leave(woken(context));
+    roster_leave(((program_t *)context)->roster);
 }
 
 static void on_end(void *context, bool is_clean)
@@ -96,13 +100,15 @@ static void measure_load(uv_timer_t *timer)
 static void serve(program_t *program, loka_redis_t *redis, loka_activity_t *activity, long workers)
 {
     loka_service_t *service = program->service;
+    loka_arena_t arena = { 0 };
+    const char *label = program->label ? program->label : service->host;
     program->workers = loka_workers_new(
         &(loka_workers_options_t){ service->loop, (size_t)workers, on_job_done, program });
     program->node = loka_node_new(&(loka_node_options_t){
         .network = service->network,
         .store = loka_redis_store(redis),
         .naming = (const char *const *)service->cluster.naming,
-        .details = service->details,
+        .details = loka_value_with(&arena, service->details, "label", loka_text(label)),
         .stock = loka_stock,
         .activity = activity,
         .seed = service->seed,
@@ -112,6 +118,7 @@ static void serve(program_t *program, loka_redis_t *redis, loka_activity_t *acti
         .start_job = start_job,
         .on_end = on_end,
     });
+    program->roster = roster_new(service, program->node);
     uv_loop_configure(service->loop, UV_METRICS_IDLE_TIME);
     uv_timer_init(service->loop, &program->load_timer);
     program->load_timer.data = program;
@@ -120,9 +127,11 @@ static void serve(program_t *program, loka_redis_t *redis, loka_activity_t *acti
     loka_service_run(service, loka_node_machine(program->node));
 
     uv_close((uv_handle_t *)&program->load_timer, NULL);
+    roster_destroy(&program->roster);
     loka_workers_destroy(&program->workers);
     loka_redis_destroy(&redis);
     loka_node_destroy(&program->node);
+    loka_arena_free(&arena);
     loka_map_free(&program->modules);
 }
 
@@ -138,6 +147,9 @@ int main(int argc, char **argv)
           .most = 256 },
         { "turn-limit", "MILLISECONDS", "A turn that takes longer has hung", "2000",
           .number = &turn_limit_ms, .least = 100, .most = 3600000 },
+        { "host-label", "LABEL",
+          "Runs the processes with this `host`; * for any. By default the advertised host", NULL,
+          .text = &program.label },
         { NULL },
     };
     program.service = loka_service_new(

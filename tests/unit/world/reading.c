@@ -243,8 +243,16 @@ Test(faults, what_this_version_lacks_is_named)
     const fault_t faults[] = {
         { "entities:\n  a: {device: {driver: osc}}", 2,
           "'device' is not supported by this version" },
-        { "entities:\n  a: {process: {command: [x]}}", 2,
-          "'process' is not supported by this version" },
+    };
+    assert_faults(faults, LOKA_COUNT(faults));
+}
+
+Test(faults, a_process_needs_a_list_of_words_and_plain_variables)
+{
+    const fault_t faults[] = {
+        { "entities:\n  a: {process: {command: ls -l}}", 2, "no shell reads it" },
+        { "entities:\n  a: {process: {command: [x], env: {A=B: c}}}", 2, "no = in the name" },
+        { "entities:\n  a: {process: {command: [x], hots: lab}}", 2, "did you mean 'host'" },
     };
     assert_faults(faults, LOKA_COUNT(faults));
 }

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+loka_test(modules USES test_support)
+target_sources(test-modules PRIVATE ${sources})
+target_link_libraries(test-modules PRIVATE libloka)
+add_dependencies(test-modules loka loka-naming loka-node loka-bridge)
