@@ -253,7 +253,7 @@ static loka_entity_t *create_entity(loka_hosted_t *hosted, const char *name,
                        component->name);
         return NULL;
     }
-    if (loka_realm_define_component(hosted->realm, component, error) != LOKA_OK)
+    if (loka_realm_define_component(hosted->realm, component, 0, error) != LOKA_OK)
         return NULL;
     return loka_entity_create(
         hosted->realm,
