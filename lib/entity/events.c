@@ -112,19 +112,29 @@ static loka_status_t publish(loka_turn_t *turn, const char *event, loka_value_t 
     return turn->status;
 }
 
-static inline loka_status_t produce(loka_turn_t *turn, const loka_event_type_t *event,
+static loka_status_t check_and_send(loka_turn_t *turn, const loka_event_type_t *event,
                                     loka_value_t value, uint64_t number)
 {
     if ((value.type != event->type || event->shape) &&
         !loka_event_admit(&turn->realm->arena, *event, &value))
         return loka_fail(turn, LOKA_FAILED, "the value of the event '%s' must be %s", event->name,
                          event->shape ? event->shape : loka_type_phrase(event->type));
-    turn->outcome.changes.durable = true;
     if (turn->environment->is_watched || value.type > LOKA_INT)
         LOKA_TRY(publish(turn, event->name, value, number));
     if (turn->composition->consuming || loka_turn_peek_wiring(turn))
         LOKA_TRY(send_to_consumers(turn, *event, value));
     return turn->status;
+}
+
+/* A plain value that nobody can want costs only its number. */
+static inline loka_status_t produce(loka_turn_t *turn, const loka_event_type_t *event,
+                                    loka_value_t value, uint64_t number)
+{
+    turn->outcome.changes.durable = true;
+    if (value.type == event->type && value.type <= LOKA_INT && !turn->environment->is_watched &&
+        !turn->composition->consuming && !loka_turn_peek_wiring(turn))
+        return turn->status;
+    return check_and_send(turn, event, value, number);
 }
 
 /* Its number is kept with the connections, as no component has a counter for it. */
