@@ -1,4 +1,4 @@
-/* Distributed Erlang: two nodes that run peers/counters_peer.erl. */
+/* Erlang: one or two nodes that run peers/counters_peer.erl. */
 #include "work.h"
 
 /* Two to three times as fast as the default sockets. */
@@ -24,22 +24,38 @@ static bench_process_t *start_node(const char *name, int port, bool listens, con
     /* clang-format on */
 }
 
-bench_sample_t measure_erlang(long style)
+static const char *serve(long style)
 {
-    const char *atom = style == ERLANG_RAW ? "raw" : "gen_server";
-    int port = bench_free_port();
-    bench_await(start_node("counters", port, true,
-                           bench_format("counters_peer:serve(%s, %d)", atom, COUNTERS)),
-                "ready");
-    bench_process_t *callers = start_node(
-        "callers", port, false,
-        bench_format("counters_peer:drive(%s, 'counters@127.0.0.1', %d, %d, %d, %ld)", atom,
-                     COUNTERS, IN_FLIGHT, WARM_UP_MS, bench_settings.seconds * 1000));
+    return bench_format("counters_peer:serve(%s, %d)", style == ERLANG_RAW ? "raw" : "gen_server",
+                        COUNTERS);
+}
 
+static const char *drive(long style)
+{
+    return bench_format("counters_peer:drive(%s, 'counters@127.0.0.1', %d, %d, %d, %ld)",
+                        style == ERLANG_RAW ? "raw" : "gen_server", COUNTERS, IN_FLIGHT, WARM_UP_MS,
+                        bench_settings.seconds * 1000);
+}
+
+static bench_sample_t follow(bench_process_t *callers)
+{
     bench_await(callers, "started");
     bench_stopwatch_t stopwatch = bench_stopwatch();
     bench_sample_t sample =
         bench_rate(stopwatch, strtoull(bench_await(callers, "answered "), NULL, 10));
     bench_await(callers, "checked");
     return sample;
+}
+
+bench_sample_t measure_erlang(long style)
+{
+    int port = bench_free_port();
+    bench_await(start_node("counters", port, true, serve(style)), "ready");
+    return follow(start_node("callers", port, false, drive(style)));
+}
+
+bench_sample_t measure_erlang_locally(long style)
+{
+    return follow(start_node("counters", bench_free_port(), false,
+                             bench_format("%s, %s", serve(style), drive(style))));
 }

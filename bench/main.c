@@ -33,6 +33,16 @@ static void bench_stored(void)
     bench_report_rates("stored", contenders, LOKA_COUNT(contenders));
 }
 
+static void bench_lua(void)
+{
+    bench_contender_t contenders[] = {
+        { "Loka, in Lua", measure_lua },
+        { "Erlang, gen_server", measure_erlang_locally, ERLANG_GEN_SERVER },
+    };
+    bench_compete(contenders, LOKA_COUNT(contenders));
+    bench_report_rates("lua", contenders, LOKA_COUNT(contenders));
+}
+
 static const struct {
     const char *name, *summary;
     void (*run)(void);
@@ -40,6 +50,7 @@ static const struct {
     { "calls", "Calls by name to transient entities, beside NATS and Erlang", bench_calls },
     { "stored", "Calls to stored entities, beside Redis HINCRBY", bench_stored },
     { "events", "Events through chains of rules across two nodes, beside calls", bench_events },
+    { "lua", "Calls between Lua entities on one node, beside Erlang", bench_lua },
     { "migration", "The pause that a caller sees when its entity moves", bench_migration },
     { "failover", "The time to serve again after a node is killed", bench_failover },
     { "restart", "The time to serve again after every process is killed", bench_restart },

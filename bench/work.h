@@ -16,6 +16,10 @@ bench_sample_t measure_nats(long buffer_bytes);
 enum { ERLANG_RAW, ERLANG_GEN_SERVER };
 bench_sample_t measure_erlang(long style);
 
+/* In these two the callers and the counters share one node. */
+bench_sample_t measure_lua(long unused);
+bench_sample_t measure_erlang_locally(long style);
+
 bench_sample_t measure_redis(long connections);
 
 /* These have targets in place of peers. */

@@ -1,4 +1,4 @@
-%% Registered counters on one Erlang node, and their callers on another.
+%% Registered counters on one Erlang node, and their callers on that or another.
 -module(counters_peer).
 -behaviour(gen_server).
 -export([serve/2, drive/6]).
@@ -30,7 +30,7 @@ handle_cast(_Request, Value) -> {noreply, Value}.
 
 drive(Style, Node, Count, InFlight, WarmUpMs, MeasureMs) ->
     true = net_kernel:connect_node(Node),
-    Counters = list_to_tuple([{name(Index), Node} || Index <- lists:seq(1, Count)]),
+    Counters = list_to_tuple([address(name(Index), Node) || Index <- lists:seq(1, Count)]),
     persistent_term:put(counters, Counters),
     WarmUp = keep_busy(Style, InFlight, WarmUpMs),
     io:format("started~n"),
@@ -39,6 +39,9 @@ drive(Style, Node, Count, InFlight, WarmUpMs, MeasureMs) ->
     Total = WarmUp + Calls,
     Total = lists:sum([add(Style, Counter, 0) || Counter <- tuple_to_list(Counters)]),
     io:format("checked~n").
+
+address(Name, Node) when Node =:= node() -> Name;
+address(Name, Node) -> {Name, Node}.
 
 add(raw, Counter, Amount) ->
     Counter ! {add, self(), Amount},

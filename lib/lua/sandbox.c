@@ -19,7 +19,7 @@ enum {
 
 /* A turn ends well before the watchdog's 2 s, and a job before its 60 s. */
 const loka_allowance_t loka_turn_allowance = { 10000000, 64 << 20, 0.5 };
-const loka_allowance_t loka_job_allowance = { 2000000000, 64 << 20, 20 };
+const loka_allowance_t loka_job_allowance = { 2000000000, 64 << 20, 10 };
 
 static const char too_long[] = "this ran for too long; look for an endless loop, or use a job";
 static const char too_large[] = "this used too much memory: the most is 64 MB, and 4 MB a string";
@@ -83,8 +83,9 @@ static double read_clock_s(clockid_t clock)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* Steps differ in cost, so time counts too, unless the process spent it paused. The thread's clock
- * is a system call, which a short turn never makes. */
+/* Steps differ in cost, so the thread's time counts too. On a crowded machine it gets less, since
+ * the watchdog will not wait; a mere pause costs nothing. The thread's clock is a system call,
+ * which a short turn never makes. */
 static bool is_overdue(loka_allowance_t *allowance)
 {
     double now_s = read_clock_s(CLOCK_MONOTONIC_COARSE);
@@ -96,8 +97,8 @@ static bool is_overdue(loka_allowance_t *allowance)
     double cpu_s = read_clock_s(CLOCK_THREAD_CPUTIME_ID);
     if (allowance->cpu_started_s == 0)
         allowance->cpu_started_s = cpu_s;
-    return now_s - allowance->started_s > allowance->limit_s &&
-           cpu_s - allowance->cpu_started_s > allowance->limit_s / 10;
+    bool is_late = now_s - allowance->started_s > 2 * allowance->limit_s;
+    return cpu_s - allowance->cpu_started_s > allowance->limit_s / (is_late ? 10 : 1);
 }
 
 void loka_lua_spend(lua_State *lua, int64_t steps)
