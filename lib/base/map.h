@@ -29,6 +29,13 @@ static inline size_t loka_map_home(const loka_map_t *map, uint64_t key)
     return (size_t)((key * 0x9E3779B97F4A7C15U) >> 32) & (map->capacity - 1);
 }
 
+/* A hint that the key is about to be looked up. */
+static inline void loka_map_prefetch(const loka_map_t *map, uint64_t key)
+{
+    if (map->count)
+        __builtin_prefetch(&map->slots[loka_map_home(map, key)]);
+}
+
 static inline void *loka_map_get(const loka_map_t *map, uint64_t key)
 {
     if (!map->count)

@@ -72,6 +72,27 @@ static void deliver_local(void *context, const loka_message_t *call)
     node->cause = 0;
 }
 
+/* Each pass follows the pointers that the one before it has fetched. */
+static void expect_local(void *context, const uint64_t *ids, size_t count)
+{
+    const loka_node_t *node = context;
+    for (size_t i = 0; i < count; i++)
+        loka_map_prefetch(&node->entities, ids[i]);
+    for (size_t i = 0; i < count; i++) {
+        const loka_entity_t *entity = node_find(node, ids[i]);
+        __builtin_prefetch(entity);
+        if (entity)
+            __builtin_prefetch(resident_of(entity) + 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const loka_entity_t *entity = node_find(node, ids[i]);
+        if (entity) {
+            __builtin_prefetch(entity->state);
+            __builtin_prefetch(entity->business);
+        }
+    }
+}
+
 void node_end(loka_node_t *node, bool is_clean)
 {
     node->phase = ENDED;
@@ -196,6 +217,7 @@ loka_node_t *loka_node_new(const loka_node_options_t *options)
         .on_catalogue = on_catalogue,
         .find_local = find_local,
         .deliver_local = deliver_local,
+        .expect_local = expect_local,
     });
     node->follower = loka_follower_new(
         &(loka_follower_options_t){ options->network, node->courier, node, node_on_mirror_ready });

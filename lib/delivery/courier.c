@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <math.h>
 
+enum { LOOK_AHEAD = 16 };
 static const double tick_s = 0.05, table_timeout_s = 8;
 
 loka_courier_t *loka_courier_new(const loka_courier_options_t *options)
@@ -303,13 +304,31 @@ void loka_courier_reply_local(loka_courier_t *courier, uint64_t id, loka_status_
     loka_flight_reply(&courier->self, id, status, value);
 }
 
+/* Cache misses are much of a local call's cost, and many overlap where one at a time cannot. */
+static void look_ahead(loka_courier_t *courier, const uint64_t *ids, size_t count)
+{
+    uint64_t entities[2 * LOOK_AHEAD];
+    size_t found = 0;
+    for (size_t i = 0; i < count && i < LOOK_AHEAD; i++) {
+        const flight_t *flight = find_flight(&courier->self, ids[i]);
+        if (!flight)
+            continue;
+        __builtin_prefetch(flight->route);
+        entities[found++] = flight->call->request.address.entity;
+        entities[found++] = flight->call->sender;
+    }
+    courier->options.expect_local(courier->options.context, entities, found);
+}
+
 /* Calls that these cause wait for the next round, so that no cycle starves the node. */
 static void deliver_local_calls(loka_courier_t *courier)
 {
     id_list_t round = courier->local_calls;
     courier->local_calls = courier->delivering;
-    LOKA_EACH (id, round) {
-        const flight_t *flight = find_flight(&courier->self, *id);
+    for (size_t i = 0; i < round.count; i++) {
+        if (i % LOOK_AHEAD == 0 && courier->options.expect_local)
+            look_ahead(courier, round.items + i, round.count - i);
+        const flight_t *flight = find_flight(&courier->self, round.items[i]);
         if (flight)
             courier->options.deliver_local(courier->options.context, flight->call);
     }

@@ -37,6 +37,8 @@ typedef struct {
     /* For a node, whose calls to itself skip the network and the wait for commits. */
     bool (*find_local)(void *context, const char *name, loka_address_t *out);
     void (*deliver_local)(void *context, const loka_message_t *call);
+    /* Optional: a hint that calls to and from these entities come next. */
+    void (*expect_local)(void *context, const uint64_t *entities, size_t count);
 } loka_courier_options_t;
 
 loka_courier_t *loka_courier_new(const loka_courier_options_t *options);
