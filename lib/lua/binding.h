@@ -2,6 +2,7 @@
 #ifndef LOKA_LUA_BINDING_H
 #define LOKA_LUA_BINDING_H
 
+#include "base/map.h"
 #include "lua/sandbox.h"
 #include "lua/script.h"
 
@@ -28,6 +29,7 @@ struct loka_script {
     loka_arena_t arena;
     loka_routine_t *attached, *detached;
     loka_field_t fields[LOKA_ATTRIBUTES_MAX];
+    loka_map_t by_key; /* Those, by the address at which Lua has interned the name. */
     loka_component_t component;
 };
 

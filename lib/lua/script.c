@@ -91,6 +91,7 @@ void loka_script_destroy(loka_script_t **script)
     if (!*script)
         return;
     loka_sandbox_close(&(*script)->sandbox);
+    loka_map_free(&(*script)->by_key);
     loka_arena_free(&(*script)->arena);
     free(*script);
     *script = NULL;

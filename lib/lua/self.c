@@ -159,15 +159,24 @@ static _Noreturn void refuse_name(lua_State *lua, bool may_be_function)
                                    : "; declare it in `attributes`");
 }
 
+/* The attribute that the key names. Otherwise -1, with whatever else it names on the stack. */
+static inline int find_attribute(lua_State *lua)
+{
+    const loka_script_t *script = loka_script_of(lua);
+    const loka_field_t *field = loka_map_get(&script->by_key, (uintptr_t)lua_topointer(lua, 2));
+    if (field)
+        return (int)(field - script->fields);
+    lua_pushvalue(lua, 2);
+    return lua_rawget(lua, lua_upvalueindex(1)) == LUA_TNUMBER ? (int)lua_tointeger(lua, -1) : -1;
+}
+
 static int get(lua_State *lua)
 {
-    lua_pushvalue(lua, 2);
-    int type = lua_rawget(lua, lua_upvalueindex(1));
-    if (type == LUA_TFUNCTION)
-        return 1;
-    if (type == LUA_TNIL)
+    int attribute = find_attribute(lua);
+    if (attribute < 0 && lua_isnil(lua, -1))
         refuse_name(lua, true);
-    size_t attribute = (size_t)lua_tointeger(lua, 3);
+    if (attribute < 0)
+        return 1;
     const loka_script_t *script = loka_script_of(lua);
     if (script->sandbox.run->lent >> attribute & 1) {
         push_lent(lua, attribute);
@@ -185,10 +194,9 @@ static int get(lua_State *lua)
 
 static int set(lua_State *lua)
 {
-    lua_pushvalue(lua, 2);
-    if (lua_rawget(lua, lua_upvalueindex(1)) != LUA_TNUMBER)
+    int attribute = find_attribute(lua);
+    if (attribute < 0)
         refuse_name(lua, false);
-    size_t attribute = (size_t)lua_tointeger(lua, 4);
     loka_value_t value = loka_lua_admit(lua, attribute, 3);
     if (value.type < LOKA_LIST || !is_same(value, read_attribute(lua, attribute)))
         write_attribute(lua, attribute, value);
@@ -201,8 +209,9 @@ static int set(lua_State *lua)
 }
 
 /* Attributes come before Loka's functions, and those before the component's own methods. */
-static void push_names(lua_State *lua, const loka_component_t *component)
+static void push_names(lua_State *lua, loka_script_t *script)
 {
+    const loka_component_t *component = &script->component;
     lua_newtable(lua);
     for (size_t i = 0; i < LOKA_METHODS_MAX && component->methods[i].name; i++) {
         const loka_routine_t *routine = component->methods[i].data;
@@ -211,8 +220,10 @@ static void push_names(lua_State *lua, const loka_component_t *component)
     }
     luaL_setfuncs(lua, loka_lua_verbs, 0);
     for (size_t i = 0; i < LOKA_ATTRIBUTES_MAX && component->attributes[i].name; i++) {
+        lua_pushstring(lua, component->attributes[i].name);
+        loka_map_put(&script->by_key, (uintptr_t)lua_topointer(lua, -1), &script->fields[i]);
         lua_pushinteger(lua, (lua_Integer)i);
-        lua_setfield(lua, -2, component->attributes[i].name);
+        lua_rawset(lua, -3);
     }
 }
 
@@ -222,7 +233,7 @@ void loka_lua_make_self(lua_State *lua)
     loka_script_t *script = loka_script_of(lua);
     lua_newuserdatauv(lua, 0, 0);
     luaL_newmetatable(lua, "self");
-    push_names(lua, &script->component);
+    push_names(lua, script);
     luaL_setfuncs(lua, metamethods, 1);
     lua_pushboolean(lua, false);
     lua_setfield(lua, -2, "__metatable");

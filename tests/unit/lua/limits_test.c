@@ -37,8 +37,7 @@ Test(limits, no_handler_of_errors_keeps_a_runaway_going)
                    "local function spin() local _ <close> = setmetatable({}, { __close = spin })"
                    "  while true do end end; spin()");
     EXPECT_STOPPED("too ", "local function down() return 1 + down() end; down()");
-    EXPECT_STOPPED("stack overflow",
-                   "local function down() ('x'):gsub('.', down) end; down()");
+    EXPECT_STOPPED("stack overflow", "local function down() ('x'):gsub('.', down) end; down()");
     EXPECT_STOPPED("went 16 deep", "self:invoke('go')");
     expect_fault("\nwhile true do end", "thing.lua:2: this ran for too long");
 }
@@ -101,9 +100,9 @@ Test(limits, memory_is_bounded_and_comes_back)
 
 Test(limits, what_leaves_lua_in_one_turn_is_bounded)
 {
-    EXPECT_STOPPED("too ",
-                   "local t = { ('x'):rep(1e4) }; for _ = 1, 13 do t = { t, t } end; self.items = t",
-                   "local s = ('\\xff'):rep(1e6); for _ = 1, 70 do self:emit('Big', s) end");
+    EXPECT_STOPPED(
+        "too ", "local t = { ('x'):rep(1e4) }; for _ = 1, 13 do t = { t, t } end; self.items = t",
+        "local s = ('\\xff'):rep(1e6); for _ = 1, 70 do self:emit('Big', s) end");
 }
 
 Test(limits, one_allowance_covers_a_whole_turn)
