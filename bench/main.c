@@ -88,7 +88,7 @@ int main(int argc, char **argv)
     const loka_setting_t settings[] = {
         { "rounds", "N", "How often each contender is measured", "5",
           .number = &bench_settings.rounds, .least = 1, .most = 1000 },
-        { "seconds", "S", "The length of a round of `calls` or `stored`", "3",
+        { "seconds", "S", "The length of a round of `calls`, `stored` or `lua`", "3",
           .number = &bench_settings.seconds, .least = 1, .most = 200 },
         { "entities", "N", "The smaller world of `restart`; the other has ten times as many",
           "100000", .number = &bench_settings.entities, .least = 1000, .most = 1000000 },

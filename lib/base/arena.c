@@ -20,7 +20,7 @@ void loka_arena_grow(loka_arena_t *arena, size_t size)
     struct loka_arena_block *block = loka_heap_resize(NULL, sizeof *block + size);
     block->older = arena->blocks;
     block->size = size;
-    *arena = (loka_arena_t){ block, block->bytes, size };
+    *arena = (loka_arena_t){ block, block->bytes, size, arena->size + size };
 }
 
 char *loka_arena_copy(loka_arena_t *arena, const void *bytes, size_t size)
@@ -61,7 +61,8 @@ void loka_arena_reset(loka_arena_t *arena)
         free(block);
         block = older;
     }
-    *arena = block ? (loka_arena_t){ block, block->bytes, BLOCK_SIZE } : (loka_arena_t){ 0 };
+    *arena =
+        block ? (loka_arena_t){ block, block->bytes, BLOCK_SIZE, BLOCK_SIZE } : (loka_arena_t){ 0 };
 }
 
 void loka_arena_free(loka_arena_t *arena)

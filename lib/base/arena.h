@@ -11,6 +11,7 @@ typedef struct {
     struct loka_arena_block *blocks;
     char *next;
     size_t room;
+    size_t size; /* Of all its blocks. */
 } loka_arena_t;
 
 void loka_arena_grow(loka_arena_t *arena, size_t size);

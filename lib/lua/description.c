@@ -3,8 +3,11 @@
 
 #include "base/memory.h"
 #include "entity/state.h"
+#include "value/check.h"
 
 #include <ctype.h>
+
+enum { INITIAL_MAX = 256 << 10 };
 
 /* One entry of a section. Its value is on top of the stack, and its reader may leave more there. */
 typedef struct {
@@ -142,9 +145,13 @@ static void read_attribute(lua_State *lua, entry_t entry)
     attribute->type = sizes[field->type] ? field->type : LOKA_ANY;
     attribute->size = sizes[attribute->type];
     component->size += (attribute->size + 7) & ~(size_t)7;
-    loka_attribute_write(attribute, (void *)component->initial,
-                         lua_isnil(lua, -1) ? zero_of(field->type)
-                                            : loka_lua_admit(lua, entry.index, -1));
+    loka_value_t initial =
+        lua_isnil(lua, -1) ? zero_of(field->type) : loka_lua_admit(lua, entry.index, -1);
+    if (loka_value_footprint(initial) > INITIAL_MAX)
+        loka_lua_raise(lua,
+                       "each entity gets a copy of a first value, so it can take %d KB at most",
+                       INITIAL_MAX >> 10);
+    loka_attribute_write(attribute, (void *)component->initial, initial);
 }
 
 /* ---- Handlers ---- */

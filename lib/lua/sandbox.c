@@ -14,6 +14,8 @@ enum {
     /* The allocator cannot name a line, so it refuses only what the next check would see too late.
      */
     MEMORY_CEILING = MEMORY_MAX * 3 / 2,
+    ARENA_MAX = 128 << 20,
+    LITTER_MAX = 1 << 20, /* That a run which was stopped leaves for the collector to find. */
     STRING_MAX = LOKA_VALUE_MAX + 64,
 };
 
@@ -118,7 +120,9 @@ void loka_lua_spend(lua_State *lua, int64_t steps)
 
 void loka_lua_spend_bytes(lua_State *lua, size_t bytes)
 {
-    if ((loka_run_of(lua)->allowance->bytes -= (int64_t)bytes) < 0)
+    const loka_run_t *run = loka_run_of(lua);
+    /* The arena also holds what the methods that it invokes have used. */
+    if ((run->allowance->bytes -= (int64_t)bytes) < 0 || run->arena->size > ARENA_MAX)
         stop(lua, "this reads, stores and sends too much at once: the most is 64 MB");
 }
 
@@ -185,6 +189,7 @@ bool loka_sandbox_run(loka_sandbox_t *sandbox, loka_run_t *run, lua_CFunction bo
 {
     lua_State *lua = sandbox->lua;
     loka_run_t *outer = sandbox->run;
+    size_t used_bytes = sandbox->used_bytes;
     /* A function that invokes a method has used little of the room that Lua gave it. */
     lua_pushcfunction(lua, locate);
     lua_pushcfunction(lua, body);
@@ -195,7 +200,7 @@ bool loka_sandbox_run(loka_sandbox_t *sandbox, loka_run_t *run, lua_CFunction bo
     lua_pop(lua, 1);
     if (run->lent_tables)
         luaL_unref(lua, LUA_REGISTRYINDEX, run->lent_tables);
-    if (run->allowance->excess)
+    if (run->allowance->excess && sandbox->used_bytes > used_bytes + LITTER_MAX)
         lua_gc(lua, LUA_GCCOLLECT);
     sandbox->run = outer;
     return status == LUA_OK;

@@ -106,6 +106,14 @@ static int verb_failure(lua_State *lua)
     return failure ? 2 : 1;
 }
 
+static int verb_event(lua_State *lua)
+{
+    loka_turn_t *turn = turn_of(lua);
+    give_name(lua, loka_event_name(turn));
+    lua_pushinteger(lua, loka_events_missed(turn));
+    return 2;
+}
+
 /* ---- Ending a call ---- */
 
 static loka_status_t optional_status(lua_State *lua, int index)
@@ -381,6 +389,7 @@ const luaL_Reg loka_lua_verbs[] = {
     { "has", verb_has },
     { "responds", verb_responds },
     { "failure", verb_failure },
+    { "event", verb_event },
     { "reply", verb_reply },
     { "refuse", verb_refuse },
     { "defer", verb_defer },

@@ -229,3 +229,36 @@ Test(components, a_file_may_come_from_windows)
     make("\xEF\xBB\xBFreturn {\r\n methods = { go = function()\r\n error([[a\r\nb]]) end } }\r\n");
     CALL_FAILS(LOKA_FAILED, "thing.lua:3: a\nb", "it", "go");
 }
+
+Test(components, events_cross_connections_with_their_types)
+{
+    define("sensor",
+           "return { produces = { Track = 'Point{x:float, y:float}', Level = 'int' },\n"
+           "  methods = { send = function(self, event, value) self:emit(event, value) end } }");
+    make("return { attributes = { heard = {}, wanted = 'Late' }, consumes = {\n"
+         "  Track = { type = 'Point{x:float,y:float}', run = function(self, point)\n"
+         "    table.insert(self.heard, { self:caller(), point.x }) end },\n"
+         "  Pressed = function(self, value) table.insert(self.heard, value) end,\n"
+         "  wanted = { by_attribute = true, run = function(self)\n"
+         "    table.insert(self.heard, (self:event())) end } } }");
+    CREATE("{name: eye, components: {sensor: {}}}");
+    CALL("eye", "loka.connect it");
+    CALL("eye", "send Track, {x: 1, y: 2}");
+    CALL("eye", "send Pressed, twice");
+    CALL("eye", "send Late");
+    EXPECT(GET("it", "thing.heard"), "[[eye, 1], twice, Late]");
+    CALL_FAILS(LOKA_FAILED, "sensor.lua:2: ", "eye", "send Level, high");
+}
+
+Test(components, new_code_takes_over_the_attributes)
+{
+    make("return { attributes = { count = 0 }, attached = function(self) self:every(1, 'tick') "
+         "end,\n"
+         "  methods = { tick = function(self) self.count = self.count + 1 end } }");
+    ADVANCE(2);
+    define("thing", "return { attributes = { count = 0.5, extra = 'new' },\n"
+                    "  methods = { tick = function(self) self.count = 100 end } }");
+    ADVANCE(2);
+    EXPECT(GET("it", "thing.count"), "2");
+    EXPECT(GET("it", "thing.extra"), "new");
+}

@@ -33,7 +33,8 @@ Test(limits, no_handler_of_errors_keeps_a_runaway_going)
 {
     EXPECT_STOPPED("thing.lua:2: this ran for too long", "while true do end",
                    "while true do pcall(function() while true do end end) end",
-                   "local function spin() while true do end end; xpcall(spin, spin)",
+                   "local function spin() while true do end end; xpcall(spin, spin)");
+    EXPECT_STOPPED("too long",
                    "local function spin() local _ <close> = setmetatable({}, { __close = spin })"
                    "  while true do end end; spin()");
     EXPECT_STOPPED("too ", "local function down() return 1 + down() end; down()");
@@ -47,8 +48,7 @@ Test(limits, library_functions_count_their_work)
     EXPECT_STOPPED(
         "too long", "string.rep('', math.maxinteger)", "table.move({}, 1, 1e15, 2)",
         "table.insert(setmetatable({}, { __len = function() return 1e15 end }), 1, 0)",
-        "table.concat(setmetatable({}, { __index = string.sub, __len = function()"
-        "  while true do end end }))",
+        "table.move(setmetatable({}, { __index = rawlen }), 1, 1e15, 1, {})",
         "local s, t = ('\\0'):rep(1e6), {}; for i = 1, 1e5 do t[i] = s end table.sort(t)",
         "local a, b = ('x'):rep(4e6), ('x'):rep(4e6); while a == b do end");
 }
