@@ -48,7 +48,7 @@ Test(limits, library_functions_count_their_work)
     EXPECT_STOPPED(
         "too long", "string.rep('', math.maxinteger)", "table.move({}, 1, 1e15, 2)",
         "table.insert(setmetatable({}, { __len = function() return 1e15 end }), 1, 0)",
-        "table.move(setmetatable({}, { __index = rawlen }), 1, 1e15, 1, {})",
+        "table.move(setmetatable({}, { __index = rawget }), 1, 1e15, 1, {})",
         "local s, t = ('\\0'):rep(1e6), {}; for i = 1, 1e5 do t[i] = s end table.sort(t)",
         "local a, b = ('x'):rep(4e6), ('x'):rep(4e6); while a == b do end");
 }
