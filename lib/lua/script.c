@@ -14,8 +14,15 @@ void loka_lua_evaluate(lua_State *lua, const loka_script_t *script)
     lua_setglobal(lua, "loka");
 
     const char *chunk = lua_pushfstring(lua, "=%s", script->sandbox.file);
-    if (luaL_loadbufferx(lua, script->source.data, script->source.size, chunk, "t") != LUA_OK)
+    if (luaL_loadbufferx(lua, script->source.data, script->source.size, chunk, "t") != LUA_OK) {
+        /* Lua shows such a character as its first byte, and it may be invisible. */
+        bool is_foreign = strstr(lua_tostring(lua, -1), "near '<\\");
+        lua_pushstring(lua, is_foreign ? "; outside strings and comments Lua takes only ASCII, so "
+                                         "no curly quote or no-break space"
+                                       : "");
+        lua_concat(lua, 2);
         lua_error(lua);
+    }
     lua_call(lua, 0, 1);
     if (!lua_istable(lua, -1))
         loka_lua_raise(lua, "the file must end with `return { ... }`, the component's description");

@@ -221,6 +221,8 @@ Test(components, faults_in_a_file_name_their_line)
     expect_fault("return { attributes = {\n  a = { type = 'int', initial = 'x' } } }",
                  "thing.lua:2: thing.a must be a whole number");
     expect_fault("\n-- caf\xE9\nreturn {}", "thing.lua:2: this is not UTF-8");
+    expect_fault("return\u00A0{}",
+                 "thing.lua:1: unexpected symbol near '<\\194>'; outside strings");
     expect_fault("\x1BLuaT", "thing.lua:1: this is compiled Lua");
 }
 
