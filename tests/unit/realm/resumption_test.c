@@ -129,13 +129,13 @@ Test(resumption, a_suspension_loses_nothing_of_either_component)
 Test(resumption, new_code_for_a_suspended_component_gets_its_last_snapshot)
 {
     loka_realm_suspend(realm, "left", true);
-    loka_realm_define_component(realm, &new_left, NULL);
+    loka_realm_define_component(realm, &new_left, 2, NULL);
     cr_assert(eq(i64, call("left", loka_void()), 2));
 }
 
 Test(resumption, new_code_for_one_component_does_not_restore_the_other)
 {
-    loka_realm_define_component(realm, &new_left, NULL);
+    loka_realm_define_component(realm, &new_left, 2, NULL);
     cr_assert(eq(i64, call("right", loka_void()), 2));
 }
 
