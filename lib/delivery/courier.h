@@ -31,8 +31,6 @@ typedef struct {
     /* Something in the catalogue has changed, and it is now at this version. */
     void (*on_catalogue)(void *context, uint64_t version);
     void (*on_frame)(void *context, loka_slice_t frame); /* Pushed by the bridge. */
-    /* The link to the bridge is new, so the bridge knows nothing of earlier calls. */
-    void (*on_bridge_session)(void *context);
 
     /* For a node, whose calls to itself skip the network and the wait for commits. */
     bool (*find_local)(void *context, const char *name, loka_address_t *out);

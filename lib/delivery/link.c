@@ -11,8 +11,6 @@ enum { WINDOW_BATCHES = 256, CONFIRM_EVERY = 32 };
 /* Long enough that an acknowledgement mostly rides on a batch that goes anyway. */
 static const double confirm_after_s = 0.02;
 static const double first_resend_s = 0.2, last_resend_s = 1;
-/* A large batch is given time to cross a slow network before it is sent again. */
-static const double slowest_bytes_per_s = 2e6;
 
 struct loka_link_batch {
     loka_link_batch_t *newer;
@@ -63,7 +61,7 @@ static void fill_window(loka_link_t *link)
 static void await_oldest(loka_link_t *link, double after_s, double now_s)
 {
     link->resend_after_s = after_s;
-    link->resend_at_s = now_s + after_s + (double)link->oldest->size / slowest_bytes_per_s;
+    link->resend_at_s = now_s + after_s + (double)link->oldest->size / LOKA_SLOWEST_BYTES_PER_S;
 }
 
 static Loka__V1__Batch header(loka_link_t *link, Loka__V1__Signal signal)

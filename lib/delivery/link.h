@@ -5,6 +5,9 @@
 
 #include "delivery/batch.h"
 
+/* A large batch is given time to cross a slow network before anyone gives up on it. */
+#define LOKA_SLOWEST_BYTES_PER_S 2e6
+
 typedef struct loka_link_batch loka_link_batch_t;
 
 typedef struct {

@@ -11,7 +11,6 @@ static const double stale_after_s = 5;  /* A link that was idle this long is tri
 static const double first_redial_s = 2, last_redial_s = 8;
 /* A node's last replies may arrive just after the table that no longer has it. */
 static const double last_words_s = 0.3;
-static const double slowest_bytes_per_s = 2e6;
 
 static peer_t *add_peer(loka_courier_t *courier, const char *endpoint, uint32_t epoch)
 {
@@ -204,8 +203,6 @@ static void take_welcome(peer_t *peer, const Loka__V1__Batch *batch)
     peer->waiting_since_s = 0;
     enter(peer, PEER_OPEN);
     courier->stalled_may_move = true;
-    if (courier->options.on_bridge_session)
-        courier->options.on_bridge_session(courier->options.context);
 }
 
 static void take_frame(void *peer, loka_slice_t frame)
@@ -299,7 +296,7 @@ static double keep_alive(peer_t *peer)
     if (!peer->flights && peer->waiting_since_s == 0 && !peer->courier->options.bridge)
         return INFINITY;
     if (peer->waiting_since_s != 0 &&
-        now_s >= peer->redial_at_s + (double)peer->link.backlog_bytes / slowest_bytes_per_s)
+        now_s >= peer->redial_at_s + (double)peer->link.backlog_bytes / LOKA_SLOWEST_BYTES_PER_S)
         redial(peer);
     double every_s = peer->state == PEER_DIALLING ? hello_every_s : ping_every_s;
     if (now_s >= fmax(peer->pinged_at_s, peer->heard_at_s) + every_s) {
